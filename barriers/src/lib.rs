@@ -1,0 +1,1 @@
+//! gclab's write barriers.

@@ -1,0 +1,3 @@
+//! Runs gclab's experiment files.
+
+pub mod lab;

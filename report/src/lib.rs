@@ -1,0 +1,1 @@
+//! Turns gclab's records into tables and figures.

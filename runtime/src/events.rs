@@ -1,0 +1,83 @@
+//! The one stream that pauses, phases, stalls and counts go to. Every figure about a collector
+//! derives from it. It is outside [`Memory`](crate::memory::Memory), since no protocol reads it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Something that a collector did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// The pause's or phase's name, the stall's cause, or the counter.
+    pub name: &'static str,
+    /// When it began, since the heap was made.
+    pub start: Duration,
+    /// What sort of thing it was.
+    pub kind: EventKind,
+}
+
+/// The sorts of [`Event`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventKind {
+    /// All mutators were stopped for this long, from the request until their release.
+    Pause(Duration),
+    /// One step of a collection took this long, in a pause or beside the mutators.
+    Phase(Duration),
+    /// One mutator waited this long for the collector, outside any pause of its own making.
+    Stall(Duration),
+    /// A counter grew by this much.
+    Count(u64),
+}
+
+/// A heap's events, buffered in memory.
+pub struct Events {
+    origin: Instant,
+    buffer: Mutex<Vec<Event>>,
+}
+
+impl Default for Events {
+    fn default() -> Self {
+        Self { origin: Instant::now(), buffer: Mutex::default() }
+    }
+}
+
+impl Events {
+    /// The time on the clock that events use.
+    pub fn now(&self) -> Duration {
+        self.origin.elapsed()
+    }
+
+    /// Adds to a counter.
+    pub fn count(&self, counter: &'static str, amount: u64) {
+        self.record(Event { name: counter, start: self.now(), kind: EventKind::Count(amount) });
+    }
+
+    /// Runs `work` and records it as a phase.
+    pub fn phase<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
+        self.timed(name, EventKind::Phase, work)
+    }
+
+    /// The events so far, in the order in which they ended.
+    pub fn snapshot(&self) -> Vec<Event> {
+        self.buffer().clone()
+    }
+
+    pub(crate) fn timed<R>(
+        &self,
+        name: &'static str,
+        kind: fn(Duration) -> EventKind,
+        work: impl FnOnce() -> R,
+    ) -> R {
+        let start = self.now();
+        let result = work();
+        self.record(Event { name, start, kind: kind(self.now() - start) });
+        result
+    }
+
+    pub(crate) fn record(&self, event: Event) {
+        self.buffer().push(event);
+    }
+
+    fn buffer(&self) -> MutexGuard<'_, Vec<Event>> {
+        self.buffer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

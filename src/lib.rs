@@ -1,0 +1,1 @@
+//! A testbed for concurrent garbage collection.
