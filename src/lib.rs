@@ -1,1 +1,33 @@
 //! A testbed for concurrent garbage collection.
+//!
+//! This crate is the front door: it gathers the others, and [`builtin`] registers all that they
+//! hold. A crate of your own can add a barrier, collector or workload to that registry.
+
+mod invocation;
+mod registry;
+
+pub use registry::{BarrierList, Registry, WorkloadList};
+pub use {
+    gclab_barriers as barriers, gclab_collectors as collectors, gclab_harness as harness,
+    gclab_runtime as runtime, gclab_workloads as workloads,
+};
+
+/// Every built-in collector, barrier and workload.
+// Not inlined, so that these combinations are compiled here and not again in each user's crate.
+#[inline(never)]
+pub fn builtin() -> Registry<impl BarrierList, impl WorkloadList> {
+    Registry::default()
+        .collector::<collectors::Serial>()
+        .collector::<collectors::MarkCompact>()
+        .collector::<collectors::NoCollector>()
+        .barrier::<barriers::Card>()
+        .barrier::<barriers::CardConditional>()
+        .barrier::<barriers::ObjectLogging>()
+        .barrier::<barriers::SlotLogging>()
+        .workload::<workloads::Trees>()
+        .workload::<workloads::Cache>()
+        .workload::<workloads::Ring>()
+        .workload::<workloads::Graph>()
+        .workload::<workloads::Splay>()
+        .workload::<workloads::Handoff>()
+}

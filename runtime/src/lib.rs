@@ -1,6 +1,32 @@
-//! gclab's heap, objects, roots, safepoints and plug-in traits.
+//! gclab's runtime: the heap, objects, roots and safepoints, and the traits that plug-ins implement.
+//!
+//! There are two sides. A workload sees a [`Mutator`] and typed references, and cannot corrupt the
+//! heap. A [`Barrier`] or [`Collector`] sees raw addresses through an [`Arena`](arena::Arena) and
+//! side tables. Those have safe methods, because only an implementation of one of the two `unsafe`
+//! traits is ever handed one.
 
+pub mod address;
+mod allocator;
+pub mod arena;
+pub mod barrier;
+mod check;
+pub mod collector;
+pub mod context;
 pub mod events;
+pub mod header;
+mod heap;
 pub mod memory;
+pub mod mutator;
 pub mod options;
 pub mod plugin;
+pub mod roles;
+mod roots;
+mod safepoint;
+pub mod setup;
+pub mod side;
+mod world;
+
+pub use barrier::Barrier;
+pub use collector::Collector;
+pub use heap::{Heap, HeapConfig};
+pub use mutator::Mutator;

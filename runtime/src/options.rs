@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use crate::plugin::Refusal;
+
 /// One key that an experiment file may give.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting {
@@ -38,6 +40,20 @@ impl Kind {
             Self::Count { default, .. } | Self::Bytes { default, .. } => Value::Number(default),
             Self::Fraction { default, .. } => Value::Fraction(default),
             Self::Choice(words) => words[0].into(),
+        }
+    }
+
+    /// Whether a setting of this kind can have `value`.
+    pub fn admits(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Flag { .. }, Value::Flag(_)) => true,
+            (&Self::Count { min, max, .. }, Value::Number(number)) => (min..=max).contains(number),
+            (&Self::Bytes { min, max, power_of_two, .. }, Value::Number(bytes)) => {
+                (min..=max).contains(bytes) && (!power_of_two || bytes.is_power_of_two())
+            }
+            (&Self::Fraction { min, max, .. }, Value::Fraction(fraction)) => (min..=max).contains(fraction),
+            (Self::Choice(words), Value::Word(word)) => words.contains(&word.as_ref()),
+            _ => false,
         }
     }
 }
@@ -80,7 +96,7 @@ impl From<&'static str> for Value {
 }
 
 /// Values by name. The getters give a setting's default where it has no value, and panic where the
-/// value is of another kind, which the reader of experiment files rules out.
+/// value is of another kind, which [`Options::check`] rules out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options(pub BTreeMap<String, Value>);
 
@@ -90,6 +106,18 @@ impl Options {
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.0.insert(name.to_owned(), value.into());
         self
+    }
+
+    /// Refuses a value that its setting does not admit.
+    pub fn check(&self, settings: &[Setting]) -> Result<(), Refusal> {
+        let is_wrong =
+            |setting: &&Setting| self.0.get(setting.name).is_some_and(|value| !setting.kind.admits(value));
+        settings.iter().find(is_wrong).map_or(Ok(()), |setting| {
+            Err(Refusal::new(
+                setting.name,
+                format!("{:?} is outside {:?}", self.value(setting), setting.kind),
+            ))
+        })
     }
 
     /// The value of any setting.

@@ -86,7 +86,8 @@ pub unsafe trait Memory: Copy + Send + Sync + 'static {
     /// Copies `from` to the equally long `to`, which may overlap it from below.
     ///
     /// # Safety
-    /// No other thread may write `from` or access `to` meanwhile.
+    /// No other thread may access `to` meanwhile. If one writes `from`, the words that it wrote
+    /// must not be used from the copy.
     #[track_caller]
     unsafe fn copy<W: Word>(from: &[W::Cell], to: &[W::Cell]) {
         for (from, to) in from.iter().zip(to) {

@@ -1,0 +1,74 @@
+//! The card table: a byte for each equal piece of the heap, which says that it has been written.
+
+use std::ops::Range;
+
+use gclab_runtime::address::{Area, Position};
+use gclab_runtime::memory::Memory;
+use gclab_runtime::memory::Ordering::{Relaxed, Release};
+use gclab_runtime::options::{Kind, Setting};
+use gclab_runtime::setup::Setup;
+use gclab_runtime::side::Table;
+
+/// The setting of every barrier that has cards.
+pub const CARD_SIZE: Setting = Setting {
+    name: "card_size",
+    help: "bytes of heap per card",
+    kind: Kind::Bytes { default: 512, min: 8, max: 64 << 10, power_of_two: true },
+};
+
+const CLEAN: u8 = 0;
+const DIRTY: u8 = 1;
+
+/// A card table.
+#[derive(Clone, Copy)]
+pub struct Cards<M>(Table<M, u8>);
+
+impl<M: Memory> Cards<M> {
+    /// A clean table with cards of [`CARD_SIZE`].
+    pub fn new(setup: &mut Setup<'_, M>) -> Self {
+        let bytes = setup.options().number(&CARD_SIZE) as usize;
+        Self(setup.table("cards", bytes))
+    }
+
+    /// Dirties the card of a place, publishing the writes before it to whoever cleans that card.
+    #[inline(always)]
+    #[track_caller]
+    pub fn dirty(&self, position: impl Position) {
+        self.0.at(position).store(DIRTY, Release);
+    }
+
+    /// Dirties the card of a place unless it reads as dirty.
+    #[inline(always)]
+    #[track_caller]
+    pub fn dirty_if_clean(&self, position: impl Position) {
+        let card = self.0.at(position);
+        if card.load(Relaxed) != DIRTY {
+            card.store(DIRTY, Release);
+        }
+    }
+
+    /// Dirties every card of `area`.
+    #[track_caller]
+    pub fn dirty_area(&self, area: Area) {
+        for card in self.0.indices(area) {
+            self.0.entry(card).store(DIRTY, Release);
+        }
+    }
+
+    /// Cleans each run of dirty cards in `area`, and then gives its part of the area to `visit`.
+    #[track_caller]
+    pub fn clean(&self, area: Area, mut visit: impl FnMut(Area)) {
+        let Range { mut start, end } = self.0.indices(area);
+        while let Some(first) = self.0.find_nonzero(start..end) {
+            start = first;
+            loop {
+                self.0.entry(start).store(CLEAN, Relaxed);
+                start += 1;
+                if start == end || self.0.entry(start).load(Relaxed) == CLEAN {
+                    break;
+                }
+            }
+            visit(self.0.area(first..start).within(area));
+        }
+    }
+}

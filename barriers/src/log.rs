@@ -1,0 +1,69 @@
+//! A sequential store buffer: each thread fills a batch of its own, and hands over full ones.
+
+use std::cell::RefCell;
+
+use gclab_runtime::memory::Memory;
+use gclab_runtime::setup::Setup;
+use gclab_runtime::side::Queue;
+
+/// The shared side of a log.
+#[derive(Clone, Copy)]
+pub struct Log<M: Memory, T: Copy + Send>(Queue<M, T>);
+
+/// One thread's unfinished batch.
+pub struct Batch<T>(RefCell<Vec<T>>);
+
+impl<T> Default for Batch<T> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+const HAND_OVER: &str = "the hand-over of a full buffer";
+const FLUSH: &str = "the flush of a partly filled buffer";
+
+impl<M: Memory, T: Copy + Send + 'static> Log<M, T> {
+    /// Two is the least that lets a model see both a full batch and a partial one.
+    const BATCH: usize = if M::IS_MODEL { 2 } else { 1024 };
+
+    /// An empty log.
+    pub fn new(setup: &mut Setup<'_, M>) -> Self {
+        M::cover(HAND_OVER, false);
+        M::cover(FLUSH, false);
+        Self(setup.queue())
+    }
+
+    /// Appends to this thread's batch.
+    #[inline]
+    #[track_caller]
+    pub fn push(&self, batch: &Batch<T>, entry: T) {
+        let entries = &mut *batch.0.borrow_mut();
+        entries.push(entry);
+        if entries.len() == Self::BATCH {
+            M::cover(HAND_OVER, true);
+            self.0.push(std::mem::replace(entries, Vec::with_capacity(Self::BATCH)));
+        }
+    }
+
+    /// Hands over this thread's batch, however short.
+    #[track_caller]
+    pub fn flush(&self, batch: &Batch<T>) {
+        let entries = &mut *batch.0.borrow_mut();
+        if !entries.is_empty() {
+            M::cover(FLUSH, true);
+            self.0.push(entries.split_off(0));
+        }
+    }
+
+    /// Adds entries on the collector's behalf.
+    #[track_caller]
+    pub fn extend(&self, entries: Vec<T>) {
+        self.0.push(entries);
+    }
+
+    /// Removes the batches that have been handed over, and shows each to `visit`.
+    #[track_caller]
+    pub fn drain(&self, mut visit: impl FnMut(&[T])) {
+        self.0.take().iter().for_each(|batch| visit(batch));
+    }
+}

@@ -1,0 +1,295 @@
+//! Eden and two survivor spaces over an old generation, with their young and full collections.
+//!
+//! ```text
+//! | old                                | survivor | eden               | survivor |
+//! ```
+//!
+//! With eden in the middle, what a young collection condemns is one range, whichever survivor space
+//! is in use. A full collection slides everything to the bottom. If it does not all fit the old
+//! generation the heap is *overflowing*: all the free memory serves as eden, and the next collection
+//! is a full one too.
+
+use gclab_runtime::address::{Address, Area, GRANULE, Object, Position, Slot};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::collector::{Buffer, Need};
+use gclab_runtime::context::Stopped;
+use gclab_runtime::header::Header;
+use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::options::{Kind, Options, Setting};
+use gclab_runtime::roles::{Remembered, Remembering};
+use gclab_runtime::setup::Setup;
+use gclab_runtime::side::{Bitmap, Marks};
+
+use crate::counters::{PROMOTED_BYTES, PROMOTION_FAILURES, RELOCATED_BYTES, YOUNG_COLLECTIONS};
+use crate::parts::compactor::Compactor;
+use crate::parts::crew::Crew;
+use crate::parts::evacuator::{Destination, Incoming, Outcome, Plan, evacuate};
+use crate::parts::space::{BumpSpace, Space, is_worth_going_on};
+
+pub const YOUNG: Setting = Setting {
+    name: "young",
+    help: "the young generation's share of the heap",
+    kind: Kind::Fraction { default: 1.0 / 3.0, min: 0.001, max: 0.9 },
+};
+
+pub const SURVIVOR: Setting = Setting {
+    name: "survivor",
+    help: "each survivor space's share of the young generation",
+    kind: Kind::Fraction { default: 0.1, min: 0.0, max: 0.45 },
+};
+
+pub const MAX_AGE: Setting = Setting {
+    name: "max_age",
+    help: "the most young collections that an object survives before it is promoted",
+    kind: Kind::Count { default: Header::MAX_AGE as u64, min: 0, max: Header::MAX_AGE as u64 },
+};
+
+pub const LARGE_OBJECT: Setting = Setting {
+    name: "large_object",
+    help: "objects of this size, or of half of eden, are born old",
+    kind: Kind::Bytes { default: 256 << 10, min: 8, max: 1 << 40, power_of_two: false },
+};
+
+/// Where the spaces lie.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub old: Area,
+    eden: Area,
+    survivors: [Area; 2],
+}
+
+impl Layout {
+    pub fn new(whole: Area, young_share: f64, options: &Options) -> Self {
+        let share = |area: Area, share: f64| (area.granules() as f64 * share) as usize;
+        let (old, young) = whole.split(whole.granules() - share(whole, young_share));
+        let survivor = share(young, options.fraction(&SURVIVOR));
+        let (lower, rest) = young.split(survivor);
+        let (eden, upper) = rest.split(rest.granules() - survivor);
+        Self { old, eden, survivors: [lower, upper] }
+    }
+
+    pub fn young_start(&self) -> Address {
+        self.old.end
+    }
+}
+
+/// What one collection passes on to the next.
+struct History {
+    /// Which survivor space is empty.
+    empty_survivor: usize,
+    tenuring_age: usize,
+    /// A decaying average of the granules that young collections promote.
+    usual_promotion: usize,
+    is_overflowing: bool,
+    /// Objects born old since the last collection. No barrier saw their initializing stores.
+    born_old: Vec<Area>,
+}
+
+pub struct Generations<M: Memory, Old> {
+    arena: Arena<M>,
+    layout: Layout,
+    max_age: usize,
+    large_granules: usize,
+    eden: BumpSpace<M>,
+    survivor: BumpSpace<M>,
+    pub old: Old,
+    /// A bit for each old object that has references.
+    starts: Bitmap<M>,
+    remembering: Box<dyn Remembering>,
+    compactor: Compactor<M>,
+    crew: Crew<M>,
+    history: M::Monitor<History>,
+}
+
+impl<M: Memory, Old: Space> Generations<M, Old> {
+    pub fn new(
+        setup: &mut Setup<'_, M>,
+        layout: Layout,
+        old: Old,
+        marks: Marks<M>,
+        remembering: Box<dyn Remembering>,
+        workers: usize,
+    ) -> Self {
+        let max_age = setup.options().number(&MAX_AGE) as usize;
+        let large_granules = (setup.options().number(&LARGE_OBJECT) as usize).div_ceil(GRANULE);
+        Self {
+            arena: setup.arena(),
+            layout,
+            max_age,
+            large_granules: large_granules.min(layout.eden.granules() / 2),
+            eden: BumpSpace::new(layout.eden),
+            survivor: BumpSpace::new(layout.survivors[0]),
+            old,
+            starts: setup.bitmap("object starts"),
+            remembering,
+            compactor: Compactor::new(setup, marks),
+            crew: Crew::new(workers),
+            history: Monitor::new(History {
+                empty_survivor: 1,
+                tenuring_age: max_age,
+                usual_promotion: 0,
+                is_overflowing: false,
+                born_old: Vec::new(),
+            }),
+        }
+    }
+
+    /// Gives a mutator memory, without collecting.
+    pub fn take(&self, need: Need, buffers: &mut Vec<Buffer>) -> bool {
+        let is_large = need.least >= self.large_granules;
+        is_large && self.old.take(Need::exactly(need.least), buffers) || self.eden.take(need, buffers)
+    }
+
+    pub fn retire(&self, buffers: &[Buffer]) {
+        if buffers[0].area.start >= self.layout.young_start()
+            || self.history.with(|history| history.is_overflowing)
+        {
+            return self.eden.give_back(buffers);
+        }
+        for used in buffers.iter().map(|buffer| buffer.used()) {
+            for (object, _) in self.arena.objects(used).filter(|(_, header)| header.has_references()) {
+                self.starts.set::<true>(object);
+                self.history.with(|history| history.born_old.push(used));
+            }
+        }
+        self.old.give_back(buffers);
+    }
+
+    /// Whether the old generation probably has room for what a young collection would promote.
+    pub fn can_collect_young(&self) -> bool {
+        let free = self.old.free_granules();
+        self.history.with(|history| !history.is_overflowing && free >= history.usual_promotion)
+    }
+
+    /// Returns false if promotion failed. Then a full collection must follow in the same pause.
+    pub fn collect_young(&self, stopped: &Stopped<'_, M>) -> bool {
+        let (layout, events) = (self.layout, stopped.events());
+        let mut incoming = Incoming::default();
+        events.phase("remembered set", || self.remembering.take(self.old.used(), &mut incoming));
+        let (empty_survivor, tenuring_age) = self.history.with(|history| {
+            history.born_old.drain(..).for_each(|area| incoming.area(area));
+            (history.empty_survivor, history.tenuring_age)
+        });
+        let (from, to) = (layout.survivors[1 - empty_survivor], layout.survivors[empty_survivor]);
+        let condemned = Area { start: from.start.min(layout.eden.start), end: from.end.max(layout.eden.end) };
+        self.survivor.reset(to, to.start);
+
+        let plan =
+            YoungPlan { condemned, young_start: layout.young_start(), tenuring_age, generations: self };
+        let outcome =
+            events.phase("copy", || evacuate(stopped, &self.crew, self.arena, self.starts, plan, incoming));
+        self.learn(stopped, &outcome, to);
+        if !outcome.kept.is_empty() {
+            events.count(PROMOTION_FAILURES, 1);
+            return false;
+        }
+        outcome.remembered.iter().for_each(|slots| self.remembering.record(slots));
+        self.eden.reset(layout.eden, layout.eden.start);
+        stopped.freed(condemned);
+        events.count(YOUNG_COLLECTIONS, 1);
+        true
+    }
+
+    fn learn(&self, stopped: &Stopped<'_, M>, outcome: &Outcome, survivor: Area) {
+        let survived: usize = outcome.survived.iter().sum();
+        stopped.events().count(PROMOTED_BYTES, (outcome.promoted * GRANULE) as u64);
+        stopped.events().count(RELOCATED_BYTES, ((outcome.promoted + survived) * GRANULE) as u64);
+        // Promote from the first age at which the survivors fill half their space.
+        let mut total = 0;
+        let crowded = outcome.survived.iter().position(|granules| {
+            total += granules;
+            total > survivor.granules() / 2
+        });
+        self.history.with(|history| {
+            history.empty_survivor = 1 - history.empty_survivor;
+            history.tenuring_age = crowded.unwrap_or(self.max_age).min(self.max_age);
+            history.usual_promotion = outcome.promoted.max((history.usual_promotion + outcome.promoted) / 2);
+        });
+    }
+
+    /// Returns the free memory.
+    pub fn collect_full(&self, stopped: &Stopped<'_, M>) -> Area {
+        self.remembering.forget(self.layout.old);
+        let free = self.compactor.collect(stopped, &self.crew, Some(&self.starts));
+        self.history.with(|history| {
+            history.born_old.clear();
+            // Or one large promotion would rule out young collections for good.
+            history.usual_promotion -= history.usual_promotion / 8;
+        });
+        self.lay_out(free, free.start > self.layout.young_start());
+        free
+    }
+
+    /// Runs a full collection and gives a mutator memory, unless the heap is out of it.
+    pub fn collect_full_and_take(
+        &self,
+        stopped: &Stopped<'_, M>,
+        need: Need,
+        buffers: &mut Vec<Buffer>,
+    ) -> bool {
+        let free = self.collect_full(stopped);
+        is_worth_going_on(free.granules(), self.arena.whole())
+            && (self.take(need, buffers) || {
+                // An object too large for either generation may still fit the two together.
+                self.lay_out(free, true);
+                self.take(need, buffers)
+            })
+    }
+
+    fn lay_out(&self, free: Area, is_overflowing: bool) {
+        let Layout { old, eden, .. } = self.layout;
+        let (old_top, eden) = if is_overflowing { (old.end, free) } else { (free.start, eden) };
+        self.old.reset(old, old_top);
+        self.eden.reset(eden, eden.start);
+        self.history.with(|history| history.is_overflowing = is_overflowing);
+    }
+}
+
+struct YoungPlan<'a, M: Memory, Old> {
+    condemned: Area,
+    young_start: Address,
+    tenuring_age: usize,
+    generations: &'a Generations<M, Old>,
+}
+
+impl<M: Memory, Old> Clone for YoungPlan<'_, M, Old> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<M: Memory, Old> Copy for YoungPlan<'_, M, Old> {}
+
+impl<M: Memory, Old: Space> YoungPlan<'_, M, Old> {
+    fn space(&self, destination: Destination) -> &dyn Space {
+        match destination {
+            Destination::Survivor => &self.generations.survivor,
+            Destination::Old => &self.generations.old,
+        }
+    }
+}
+
+impl<M: Memory, Old: Space> Plan for YoungPlan<'_, M, Old> {
+    #[inline(always)]
+    fn is_condemned(&self, object: Object) -> bool {
+        self.condemned.contains(object)
+    }
+
+    #[inline(always)]
+    fn must_remember(&self, slot: Slot, target: Object) -> bool {
+        slot.address() < self.young_start && target.address() >= self.young_start
+    }
+
+    #[inline(always)]
+    fn tenuring_age(&self) -> usize {
+        self.tenuring_age
+    }
+
+    fn take(&self, destination: Destination, need: Need, buffers: &mut Vec<Buffer>) -> bool {
+        self.space(destination).take(need, buffers)
+    }
+
+    fn retire(&self, destination: Destination, buffers: &[Buffer]) {
+        self.space(destination).give_back(buffers);
+    }
+}

@@ -1,0 +1,177 @@
+//! The full collection: mark, then slide every live object down, in order, in one pass.
+//!
+//! No forwarding pointer is stored. An object's new address is the number of live granules below it:
+//! a table gives that for each word of the bitmap, and a population count gives the rest.
+
+use gclab_runtime::address::{Address, Area, GRANULE, Object, Position};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::context::Stopped;
+use gclab_runtime::memory::Ordering::Relaxed;
+use gclab_runtime::memory::{Memory, Monitor, Word};
+use gclab_runtime::setup::Setup;
+use gclab_runtime::side::{Bitmap, Marks, Table};
+
+use super::crew::{Claims, Crew};
+use super::marker::Marker;
+use super::starts::NewStarts;
+use crate::counters::{FULL_COLLECTIONS, RELOCATED_BYTES};
+
+const WORD_GRANULES: usize = u64::BITS as usize;
+
+/// Collects the whole heap.
+pub struct Compactor<M: Memory> {
+    arena: Arena<M>,
+    marks: Marks<M>,
+    /// For each bitmap word, where its first live granule goes.
+    destinations: Table<M, M::Width>,
+}
+
+impl<M: Memory> Compactor<M> {
+    /// Small enough to stay in the cache between having its slots updated and being moved.
+    const CHUNK: usize = if M::IS_MODEL { WORD_GRANULES } else { (64 << 10) / GRANULE };
+
+    /// `marks` must cover the whole heap, and be white whenever a collection begins.
+    pub fn new(setup: &mut Setup<'_, M>, marks: Marks<M>) -> Self {
+        Self {
+            arena: setup.arena(),
+            marks,
+            destinations: setup.table("destinations", WORD_GRANULES * GRANULE),
+        }
+    }
+
+    /// Collects, and returns the free memory, which is all above the live objects. `starts` is left
+    /// with a bit for each object that has references.
+    pub fn collect(&self, stopped: &Stopped<'_, M>, crew: &Crew<M>, starts: Option<&Bitmap<M>>) -> Area {
+        let (events, whole) = (stopped.events(), self.arena.whole());
+        events.phase("mark", || self.mark(stopped, crew));
+        let free = events.phase("compact", || {
+            let (unmoved, top) = self.plan();
+            events.count(RELOCATED_BYTES, ((top - unmoved) * GRANULE) as u64);
+            stopped.update_roots(|object| self.new_place(object));
+            starts.inspect(|starts| starts.clear_area(whole));
+            self.slide(crew, unmoved, starts);
+            self.marks.clear(whole);
+            Area { start: top, ..whole }
+        });
+        stopped.freed(free);
+        events.count(FULL_COLLECTIONS, 1);
+        free
+    }
+
+    fn mark(&self, stopped: &Stopped<'_, M>, crew: &Crew<M>) {
+        let mut marker = Marker::new(self.arena, self.marks, false);
+        stopped.visit_roots(|object| marker.shade_one(object));
+        marker.finish(crew);
+    }
+
+    /// Fills the table. Returns where the first gap is, and where the live objects will end.
+    fn plan(&self) -> (Address, Address) {
+        let (whole, live) = (self.arena.whole(), self.marks.live());
+        let mut top = whole.start;
+        for word in self.destinations.indices(whole) {
+            let bits = live.word(word);
+            if bits != 0 {
+                self.destinations.entry(word).store(M::Width::from_u64(top.0 as u64), Relaxed);
+                top = top + bits.count_ones() as usize;
+            }
+        }
+        (live.find(whole, false).unwrap_or(whole.end), top)
+    }
+
+    #[inline(always)]
+    fn new_place(&self, object: Object) -> Object {
+        let (word, bit) = (object.address().0 / WORD_GRANULES, object.address().0 % WORD_GRANULES);
+        let below = (self.marks.live().word(word) & !(u64::MAX << bit)).count_ones() as usize;
+        Object::at(Address(self.destinations.entry(word).load(Relaxed).to_u64() as usize) + below)
+    }
+
+    /// Workers take chunks in address order. Each object belongs to the chunk in which it starts.
+    fn slide(&self, crew: &Crew<M>, unmoved: Address, starts: Option<&Bitmap<M>>) {
+        let chunks = self.chunks();
+        let progress = Progress::<M>::new(&chunks);
+        let claims = Claims::<M, _>::new(chunks.iter().enumerate().collect());
+        crew.each(|_| {
+            let mut new_starts = NewStarts::default();
+            while let Some(&(index, &chunk)) = claims.claim() {
+                let (sources, destination) = self.update_slots(chunk, unmoved, &mut new_starts);
+                progress.await_room(index, destination.end);
+                self.move_runs(sources, destination.start);
+                progress.finish(index);
+                new_starts.write(starts);
+            }
+        });
+    }
+
+    /// Areas that each begin with a live object, and together hold the starts of all.
+    fn chunks(&self) -> Vec<Area> {
+        let whole = self.arena.whole();
+        let from = |start| self.marks.reached().find(Area { start, ..whole }, true);
+        let chunk = |start| Area { start, ..whole }.split(Self::CHUNK).0;
+        std::iter::successors(from(whole.start).map(chunk), |last| from(last.end).map(chunk)).collect()
+    }
+
+    /// Points the slots of a chunk's objects at the new places. Returns the area that those objects
+    /// span, and the one that they will fill.
+    fn update_slots(&self, chunk: Area, unmoved: Address, new_starts: &mut NewStarts) -> (Area, Area) {
+        let arena = self.arena;
+        let first = self.new_place(Object::at(chunk.start)).address();
+        let (mut top, mut end) = (first, chunk.start);
+        self.marks.reached().for_each(chunk, |start| {
+            let object = Object::at(start);
+            let header = arena.header(object);
+            if header.is_kept() {
+                arena.set_header(object, header.with_kept(false));
+            }
+            if header.has_references() {
+                new_starts.add(Object::at(top));
+                for slot in arena.slots(object, header).iter() {
+                    if let Some(target) = arena.load(slot).filter(|target| target.address() >= unmoved) {
+                        arena.store(slot, Some(self.new_place(target)));
+                    }
+                }
+            }
+            let granules = arena.granules(object, header);
+            (top, end) = (top + granules, start + granules);
+        });
+        (Area { end, ..chunk }, Area { start: first, end: top })
+    }
+
+    fn move_runs(&self, mut sources: Area, mut to: Address) {
+        let live = self.marks.live();
+        while let Some(start) = live.find(sources, true) {
+            let end = live.find(Area { start, ..sources }, false).unwrap_or(sources.end);
+            if start != to {
+                self.arena.copy(Area { start, end }, to);
+            }
+            (sources.start, to) = (end, to + (end - start));
+        }
+    }
+}
+
+/// Which chunks have moved. A chunk may be written only over memory that lower chunks have left.
+struct Progress<'a, M: Memory> {
+    chunks: &'a [Area],
+    /// A flag per chunk, and the lowest chunk that has not moved.
+    moved: M::Monitor<(Vec<bool>, usize)>,
+}
+
+impl<'a, M: Memory> Progress<'a, M> {
+    fn new(chunks: &'a [Area]) -> Self {
+        Self { chunks, moved: Monitor::new((vec![false; chunks.len()], 0)) }
+    }
+
+    fn await_room(&self, chunk: usize, end: Address) {
+        let has_room =
+            |&mut (_, lowest): &mut (_, usize)| lowest == chunk || self.chunks[lowest].start >= end;
+        if !M::spin_until(|| self.moved.with(has_room)) {
+            self.moved.wait(|moved| has_room(moved).then_some(()));
+        }
+    }
+
+    fn finish(&self, chunk: usize) {
+        self.moved.signal(|(moved, lowest)| {
+            moved[chunk] = true;
+            *lowest += moved[*lowest..].iter().take_while(|&&has_moved| has_moved).count();
+        });
+    }
+}

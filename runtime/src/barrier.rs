@@ -1,0 +1,137 @@
+//! The mutator's side of a barrier: hooks that are inlined into the workload.
+
+use std::marker::PhantomData;
+
+use crate::address::{Object, Slot, Slots};
+use crate::memory::{Memory, Native};
+use crate::plugin::About;
+use crate::roles::{Contract, Roles};
+use crate::setup::BarrierSetup;
+
+/// Code around the mutator's accesses to reference slots.
+///
+/// A hook receives the access itself as a closure, and can give a result only by calling it. A hook
+/// never waits for a safepoint, and none falls inside one.
+///
+/// A barrier is `Copy`. That gives each thread its table addresses at hand, and it keeps out `Arc`,
+/// locks and the standard atomics, which the model checker could not see: what threads share comes
+/// from the [`BarrierSetup`]. Types cannot rule out a `static` or a leaked allocation; use neither.
+///
+/// # Safety
+/// If the collector does what [`Barrier::CONTRACT`] needs, the barrier must keep the invariant of
+/// each role that it claims; `gclab verify` checks that. It must use the arena and tables that it is
+/// given only with addresses of their own heap, and keep no copy of them outside itself.
+pub unsafe trait Barrier: Copy + Send + Sync + 'static {
+    /// The machine that this instance runs on.
+    type Memory: Memory;
+    /// The same barrier on another machine: a model, or the other slot width.
+    type On<N: Memory>: Barrier<Memory = N>;
+    /// What each mutator keeps to itself, such as a log.
+    type Thread: Default;
+
+    /// Name, summary and settings.
+    const ABOUT: About;
+    /// The role that it fills, and on what terms.
+    const CONTRACT: Contract;
+
+    /// Builds the barrier of a new heap.
+    fn new(setup: &mut BarrierSetup<'_, '_, Self::Memory>) -> Self;
+
+    /// The collector's side, such as `Roles::marking(self)`.
+    fn roles(self) -> Roles;
+
+    /// Around a store, swap or compare-and-swap, whether or not that succeeds.
+    fn write<R>(&self, thread: &Self::Thread, write: Write, commit: impl FnOnce() -> R) -> R;
+
+    /// Around an array copy into `slots` of `holder`.
+    fn copy<R>(
+        &self,
+        thread: &Self::Thread,
+        holder: Object,
+        slots: Slots<Self::Memory>,
+        commit: impl FnOnce() -> R,
+    ) -> R;
+
+    /// Around a store into an object that is not yet published. Most barriers need nothing here:
+    /// the collector scans objects born old, and those born black if the contract asks.
+    #[inline(always)]
+    fn initialize<R>(&self, _thread: &Self::Thread, _write: Write, commit: impl FnOnce() -> R) -> R {
+        commit()
+    }
+
+    /// Around a load.
+    #[inline(always)]
+    fn load(
+        &self,
+        _thread: &Self::Thread,
+        _slot: Slot,
+        read: impl FnOnce() -> Option<Object>,
+    ) -> Option<Object> {
+        read()
+    }
+
+    /// Hands over what the thread has buffered. It runs before the thread stops at a safepoint or
+    /// enters a safe region, so the collector never touches a `Thread`.
+    fn flush(&self, _thread: &Self::Thread) {}
+
+    /// Runs when the thread detaches.
+    fn exit(&self, thread: &Self::Thread) {
+        self.flush(thread);
+    }
+}
+
+/// A write to a reference slot.
+#[derive(Clone, Copy, Debug)]
+pub struct Write {
+    /// The object that has the slot.
+    pub holder: Object,
+    /// The slot.
+    pub slot: Slot,
+    /// What is written.
+    pub value: Option<Object>,
+    /// How it is written. It is a constant once the hook is inlined.
+    pub kind: WriteKind,
+}
+
+/// The ways to write one slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteKind {
+    /// A plain store.
+    Store,
+    /// An atomic exchange.
+    Swap,
+    /// A compare-and-swap.
+    CompareAndSwap,
+}
+
+/// The barrier set of a collector that needs none.
+#[derive(Clone, Copy)]
+pub struct NoBarrier<M = Native>(PhantomData<M>);
+
+// SAFETY: it claims no role.
+unsafe impl<M: Memory> Barrier for NoBarrier<M> {
+    type Memory = M;
+    type On<N: Memory> = NoBarrier<N>;
+    type Thread = ();
+
+    const ABOUT: About = About { name: "none", summary: "plain loads and stores", settings: &[] };
+    const CONTRACT: Contract = Contract::NONE;
+
+    fn new(_: &mut BarrierSetup<'_, '_, M>) -> Self {
+        Self(PhantomData)
+    }
+
+    fn roles(self) -> Roles {
+        Roles::default()
+    }
+
+    #[inline(always)]
+    fn write<R>(&self, (): &(), _: Write, commit: impl FnOnce() -> R) -> R {
+        commit()
+    }
+
+    #[inline(always)]
+    fn copy<R>(&self, (): &(), _: Object, _: Slots<M>, commit: impl FnOnce() -> R) -> R {
+        commit()
+    }
+}

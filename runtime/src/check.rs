@@ -1,0 +1,200 @@
+//! The heap checker. It shares no tracing code with any collector, and trusts no reference.
+//!
+//! It numbers the objects in breadth-first order from the roots. A pause must leave that numbered
+//! graph the same, down to each object's scalars, wherever the objects now lie.
+
+use crate::address::{Area, GRANULE, Object, Position};
+use crate::arena::Arena;
+use crate::header::Header;
+use crate::memory::Ordering::Relaxed;
+use crate::memory::{Memory, Word};
+
+const POISON: u64 = 0xDEAD_DEAD_DEAD_DEAD;
+
+/// Overwrites freed memory, so that a reference into it cannot pass for a good one.
+pub(crate) fn poison<M: Memory>(arena: &Arena<M>, area: Area) {
+    for word in arena.words(area) {
+        // SAFETY: the collector has just declared the memory free, and has not handed it out again.
+        unsafe { M::store_unshared(word, M::Width::from_u64(POISON)) }
+    }
+}
+
+/// The reachable graph, without addresses: each root's number, then for each object a digest of its
+/// shape and scalars, and the number of what each slot refers to.
+pub(crate) struct Snapshot(Vec<u32>);
+
+/// Where the checker found a reference.
+#[derive(Clone, Copy)]
+enum Source {
+    Root(usize),
+    Slot(Object, usize),
+}
+
+/// One step of a trace.
+enum Found {
+    /// A reference, with its target's number; null is 0.
+    Reference(Source, Option<Object>, u32),
+    /// The object whose slots come next, with its digest.
+    Contents(Object, u32),
+}
+
+#[derive(Default)]
+pub(crate) struct Checker {
+    /// Each granule's object number, or 0. Kept between traces, since it is large.
+    numbers: Vec<u32>,
+    /// The objects in order, each with the reference that led to it.
+    order: Vec<(Object, Source)>,
+}
+
+impl Checker {
+    pub(crate) fn snapshot<M: Memory>(
+        &mut self,
+        arena: &Arena<M>,
+        roots: &[Object],
+    ) -> Result<Snapshot, String> {
+        let mut entries = Vec::new();
+        self.trace(arena, roots, |found| {
+            let (Found::Reference(.., entry) | Found::Contents(_, entry)) = found;
+            entries.push(entry);
+            Ok(())
+        })?;
+        Ok(Snapshot(entries))
+    }
+
+    pub(crate) fn compare<M: Memory>(
+        &mut self,
+        arena: &Arena<M>,
+        roots: &[Object],
+        before: &Snapshot,
+    ) -> Result<(), String> {
+        let mut expected = before.0.iter().copied();
+        self.trace(arena, roots, |found| match found {
+            Found::Reference(.., entry) | Found::Contents(_, entry) if expected.next() == Some(entry) => {
+                Ok(())
+            }
+            Found::Reference(..) => Err("is not what it referred to before the pause"),
+            Found::Contents(..) => Err("has other contents than before the pause"),
+        })
+    }
+
+    pub(crate) fn reachable_bytes<M: Memory>(
+        &mut self,
+        arena: &Arena<M>,
+        roots: &[Object],
+        area: Area,
+        will_keep: &dyn Fn(Object) -> bool,
+    ) -> Result<usize, String> {
+        let mut bytes = 0;
+        self.trace(arena, roots, |found| match found {
+            Found::Contents(object, _) if area.contains(object) => {
+                bytes += arena.extent(object, arena.header(object)).bytes();
+                will_keep(object).then_some(()).ok_or("is reachable but not marked")
+            }
+            _ => Ok(()),
+        })?;
+        Ok(bytes)
+    }
+
+    fn trace<M: Memory>(
+        &mut self,
+        arena: &Arena<M>,
+        roots: &[Object],
+        mut inspect: impl FnMut(Found) -> Result<(), &'static str>,
+    ) -> Result<(), String> {
+        if self.numbers.is_empty() {
+            self.numbers = vec![0; arena.whole().end.0];
+        }
+        for (object, _) in self.order.drain(..) {
+            self.numbers[object.address().0] = 0;
+        }
+        let mut follow = |checker: &mut Self, found: Found| {
+            let (source, target) = match found {
+                Found::Reference(source, target, _) => (source, target),
+                Found::Contents(object, _) => {
+                    (checker.order[checker.numbers[object.address().0] as usize - 1].1, Some(object))
+                }
+            };
+            inspect(found).map_err(|fault| describe(arena, source, target, fault))
+        };
+        for (index, &root) in roots.iter().enumerate() {
+            let found = self.number(arena, Source::Root(index), Some(root))?;
+            follow(self, found)?;
+        }
+        let mut next = 0;
+        while let Some(&(object, _)) = self.order.get(next) {
+            next += 1;
+            let header = arena.header(object);
+            follow(self, Found::Contents(object, digest(arena, object, header)))?;
+            for (index, slot) in arena.slots(object, header).iter().enumerate() {
+                let found = self.number(arena, Source::Slot(object, index), arena.load(slot))?;
+                follow(self, found)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn number<M: Memory>(
+        &mut self,
+        arena: &Arena<M>,
+        source: Source,
+        target: Option<Object>,
+    ) -> Result<Found, String> {
+        let Some(object) = target else { return Ok(Found::Reference(source, None, 0)) };
+        if self.numbers.get(object.address().0).is_none_or(|&number| number == 0) {
+            validate(arena, object).map_err(|fault| describe(arena, source, target, fault))?;
+            self.order.push((object, source));
+            self.numbers[object.address().0] =
+                u32::try_from(self.order.len()).map_err(|_| "too many objects")?;
+        }
+        Ok(Found::Reference(source, target, self.numbers[object.address().0]))
+    }
+}
+
+fn validate<M: Memory>(arena: &Arena<M>, object: Object) -> Result<(), &'static str> {
+    let whole = arena.whole();
+    if !whole.contains(object) {
+        return Err("lies outside the heap");
+    }
+    let header = arena.header(object);
+    if header == Header::from_bits(M::Width::from_u64(POISON)) {
+        return Err("is freed memory");
+    }
+    if header.forwardee().is_some() {
+        return Err("is a dead copy of an object that has moved");
+    }
+    // An array's length is read only if it lies in the heap.
+    let has_length = !header.is_array() || object.offset() + 2 * M::Width::BYTES <= whole.end.offset();
+    let is_object = has_length && header.bits::<u64>() <= u32::MAX.into() && !header.is_kept() && {
+        let extent = arena.extent(object, header);
+        !extent.is_empty() && extent.end <= whole.end && arena.slots(object, header).area().end <= extent.end
+    };
+    is_object.then_some(()).ok_or("is not an object")
+}
+
+/// A hash of all of an object but its age and its references.
+fn digest<M: Memory>(arena: &Arena<M>, object: Object, header: Header) -> u32 {
+    let words = arena.words(arena.extent(object, header));
+    let references = arena.slots(object, header).len();
+    let (prefix, rest) = words.split_at(1 + usize::from(header.is_array()));
+    let scalars =
+        prefix[1..].iter().chain(&rest[references..]).map(|word| M::load::<M::Width>(word, Relaxed).to_u64());
+    // Each word is scaled by its position, so that the multiplications do not wait for one another.
+    let scaled =
+        scalars.zip(1u64..).map(|(word, index)| (word ^ index << 32).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    let sum = scaled.fold((words.len() << 16 | references) as u64, |sum, word| sum.rotate_left(5) ^ word);
+    (sum ^ sum >> 32) as u32
+}
+
+fn describe<M: Memory>(arena: &Arena<M>, source: Source, target: Option<Object>, fault: &str) -> String {
+    let source = match source {
+        Source::Root(index) => format!("root {index}"),
+        Source::Slot(parent, index) => {
+            let header = arena.header(parent);
+            let (kind, bytes) =
+                (if header.is_array() { "array" } else { "object" }, arena.granules(parent, header));
+            format!("slot {index} of the {}-byte {kind} at {parent}", bytes * GRANULE)
+        }
+    };
+    let target = target.map_or("null".to_owned(), |object| object.to_string());
+    format!("{source} refers to {target}, which {fault}")
+}

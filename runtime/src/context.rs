@@ -1,0 +1,223 @@
+//! What the runtime does for a collector: pauses, handshakes, roots and events.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::PoisonError;
+
+use crate::address::{Area, Object};
+use crate::check::{self, Checker};
+use crate::collector::OutOfMemory;
+use crate::events::{Event, EventKind, Events};
+use crate::memory::Memory;
+use crate::safepoint::{Thread, Threads};
+use crate::world::World;
+
+/// A thread that is in collector code: a mutator on a slow path, or one of the collector's own.
+pub struct Context<'a, M: Memory> {
+    pub(crate) world: &'a World<M>,
+    pub(crate) caller: Option<Caller<'a, M>>,
+}
+
+/// An attached thread, and how to flush its barrier.
+pub(crate) struct Caller<'a, M> {
+    pub(crate) thread: &'a Thread<M>,
+    pub(crate) flush: &'a dyn Fn(),
+}
+
+impl<'a, M: Memory> Context<'a, M> {
+    /// The heap's event stream.
+    pub fn events(&self) -> &'a Events {
+        &self.world.events
+    }
+
+    /// Tells the heap checker that `area` holds no live object. With `check_heap` it is poisoned.
+    pub fn freed(&self, area: Area) {
+        if self.world.check_heap {
+            check::poison(&self.world.arena, area);
+        }
+    }
+
+    /// Stops every thread and runs `work`. If another pause comes first it waits for that instead,
+    /// and returns `None`: the reason for this one has probably gone.
+    pub fn try_pause<R>(&self, name: &'static str, work: impl FnOnce(&Stopped<'_, M>) -> R) -> Option<R> {
+        let threads = self.try_coordinate()?;
+        let (world, others) = (self.world, self.others(&threads));
+        let start = world.events.now();
+        world.safepoints.stop(&others);
+        let stopped = Stopped { context: self, threads: &threads, name: Cell::new(name) };
+        let result = world.or_fail(|| stopped.checked(work));
+        world.safepoints.release(&others, true);
+        let kind = EventKind::Pause(world.events.now() - start);
+        world.events.record(Event { name: stopped.name.get(), start, kind });
+        Some(result)
+    }
+
+    /// Stops every thread and runs `work`, after any other pause.
+    pub fn pause<R>(&self, name: &'static str, work: impl FnOnce(&Stopped<'_, M>) -> R) -> R {
+        let mut work = Some(work);
+        loop {
+            if let Some(result) =
+                self.try_pause(name, |stopped| work.take().map(|work| work(stopped))).flatten()
+            {
+                return result;
+            }
+        }
+    }
+
+    /// Stops the threads one at a time, and shows each one's roots to `visit`. Each stop is a stall.
+    pub fn handshake(&self, name: &'static str, mut visit: impl FnMut(Object)) {
+        let threads = std::iter::repeat_with(|| self.try_coordinate()).flatten().next().unwrap_or_default();
+        let world = self.world;
+        for thread in &threads {
+            let alone = self.others(std::slice::from_ref(thread));
+            world.events.timed(name, EventKind::Stall, || {
+                world.safepoints.stop(&alone);
+                world.or_fail(|| {
+                    world.retire_buffers(thread);
+                    thread.roots.update(&mut in_place(&mut visit));
+                });
+                world.safepoints.release(&alone, false);
+            });
+        }
+        world.safepoints.release(&[], true);
+    }
+
+    /// Shows the global roots to `visit` while mutators run. The caller must keep moving pauses out.
+    /// A root made later is reported to [`Instance::rooted_globally`](crate::collector::Instance).
+    pub fn visit_globals(&self, mut visit: impl FnMut(Object)) {
+        self.world.globals.update(&mut in_place(&mut visit));
+    }
+
+    /// Waits for the collector in a safe region, and records that as a stall.
+    pub fn stall<R>(&self, cause: &'static str, wait: impl FnOnce() -> R) -> R {
+        self.events().timed(cause, EventKind::Stall, || self.blocking(wait))
+    }
+
+    /// Runs `wait`, which must not touch the heap, in a safe region.
+    pub fn blocking<R>(&self, wait: impl FnOnce() -> R) -> R {
+        let Some(caller) = &self.caller else { return wait() };
+        (caller.flush)();
+        self.world.safepoints.enter(caller.thread);
+        let result = catch_unwind(AssertUnwindSafe(wait));
+        self.world.safepoints.leave(caller.thread);
+        result.unwrap_or_else(|payload| resume_unwind(payload))
+    }
+
+    /// Stops here if a pause is waiting for this thread.
+    pub fn poll(&self) {
+        if let Some(caller) = self.caller.as_ref().filter(|caller| caller.thread.is_armed()) {
+            self.blocking(|| self.world.safepoints.await_release(caller.thread));
+        }
+    }
+
+    /// The slow path of allocation.
+    pub(crate) fn allocate(&self, thread: &Thread<M>, granules: usize) -> Object {
+        let (world, allocator) = (self.world, &thread.allocator);
+        self.poll();
+        if !allocator.prepare(&world.arena, granules) {
+            let mut buffers = allocator.retire(|buffers| world.collector.retire(buffers));
+            if world.collector.refill(self, allocator.need(granules), &mut buffers).is_err() {
+                resume_unwind(Box::new(OutOfMemory));
+            }
+            allocator.adopt(buffers);
+            allocator.prepare(&world.arena, granules);
+        }
+        allocator.bump(granules).expect("the collector's buffer is too small")
+    }
+
+    /// The coordinator stays running, so no other pause can begin before it has used its result.
+    fn try_coordinate(&self) -> Option<Threads<M>> {
+        let threads = self.world.safepoints.try_coordinate();
+        match (&threads, &self.caller) {
+            (None, _) => self.blocking(|| self.world.safepoints.await_no_coordinator()),
+            (Some(_), Some(caller)) => (caller.flush)(),
+            (Some(_), None) => {}
+        }
+        threads
+    }
+
+    fn others<'t>(&self, threads: &'t [std::sync::Arc<Thread<M>>]) -> Vec<&'t Thread<M>> {
+        let is_caller =
+            |thread| self.caller.as_ref().is_some_and(|caller| std::ptr::eq(caller.thread, thread));
+        threads.iter().map(|thread| &**thread).filter(|&thread| !is_caller(thread)).collect()
+    }
+}
+
+fn in_place(visit: &mut impl FnMut(Object)) -> impl FnMut(Object) -> Object {
+    |object| {
+        visit(object);
+        object
+    }
+}
+
+/// The proof that the world is stopped, with every buffer retired and every barrier flushed.
+pub struct Stopped<'a, M: Memory> {
+    context: &'a Context<'a, M>,
+    threads: &'a Threads<M>,
+    name: Cell<&'static str>,
+}
+
+impl<M: Memory> Stopped<'_, M> {
+    /// The heap's event stream.
+    pub fn events(&self) -> &Events {
+        self.context.events()
+    }
+
+    /// See [`Context::freed`].
+    pub fn freed(&self, area: Area) {
+        self.context.freed(area);
+    }
+
+    /// Changes the name under which this pause is recorded.
+    pub fn rename(&self, name: &'static str) {
+        self.name.set(name);
+    }
+
+    /// Replaces the object in every root, of threads and global, by what `visit` returns.
+    pub fn update_roots(&self, mut visit: impl FnMut(Object) -> Object) {
+        self.threads.iter().for_each(|thread| thread.roots.update(&mut visit));
+        self.context.world.globals.update(&mut visit);
+    }
+
+    /// Shows every root to `visit`.
+    pub fn visit_roots(&self, mut visit: impl FnMut(Object)) {
+        self.update_roots(in_place(&mut visit));
+    }
+
+    /// Whether the experiment asked for `check_heap`.
+    pub fn checks_heap(&self) -> bool {
+        self.context.world.check_heap
+    }
+
+    /// Retraces the heap with the independent checker, and returns the bytes reachable in `area`.
+    ///
+    /// # Panics
+    /// If a reachable object there is not one that the collector `will_keep`, naming its parent.
+    pub fn retrace(&self, area: Area, will_keep: impl Fn(Object) -> bool) -> usize {
+        self.check("at the end of marking", |checker, roots| {
+            checker.reachable_bytes(&self.context.world.arena, roots, area, &will_keep)
+        })
+    }
+
+    fn checked<R>(&self, work: impl FnOnce(&Self) -> R) -> R {
+        let world = self.context.world;
+        self.threads.iter().for_each(|thread| world.retire_buffers(thread));
+        // Any thread may drop a global root at any time, but all passes of a pause must see the same roots.
+        let _globals = world.globals.pin();
+        if !world.check_heap {
+            return work(self);
+        }
+        let before = self.check("before", |checker, roots| checker.snapshot(&world.arena, roots));
+        let result = work(self);
+        self.check("after", |checker, roots| checker.compare(&world.arena, roots, &before));
+        result
+    }
+
+    fn check<R>(&self, when: &str, check: impl FnOnce(&mut Checker, &[Object]) -> Result<R, String>) -> R {
+        let mut roots = Vec::new();
+        self.visit_roots(|object| roots.push(object));
+        let mut checker = self.context.world.checker.lock().unwrap_or_else(PoisonError::into_inner);
+        check(&mut checker, &roots)
+            .unwrap_or_else(|fault| panic!("heap check failed {when} (pause `{}`): {fault}", self.name.get()))
+    }
+}

@@ -1,0 +1,192 @@
+//! Making a heap, and attaching threads to it.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use crate::address::GRANULE;
+use crate::arena::Arena;
+use crate::barrier::Barrier;
+use crate::collector::{AnyCollector, HeapFailed, Instance};
+use crate::context::Context;
+use crate::events::Events;
+use crate::memory::{Mapping, Memory, Width};
+use crate::mutator::Mutator;
+use crate::options::Options;
+use crate::plugin::Refusal;
+use crate::roles::{Contract, Roles};
+use crate::roots::Globals;
+use crate::safepoint::{Safepoints, Thread};
+use crate::setup::{BarrierSetup, CollectorSetup, Setup};
+use crate::world::World;
+
+/// The settings of a heap.
+#[derive(Clone, Debug)]
+pub struct HeapConfig {
+    /// All object memory, copy reserves included.
+    pub bytes: u64,
+    /// How many threads a parallel or concurrent collector may use.
+    pub gc_threads: usize,
+    /// Whether to retrace the heap around every pause, and poison freed memory.
+    pub check_heap: bool,
+    /// The settings of the collector and its barriers.
+    pub options: Options,
+}
+
+impl HeapConfig {
+    const MIN_BYTES: u64 = 64 << 10;
+
+    /// A heap of that size with one collector thread, no checking and default options.
+    pub fn new(bytes: u64) -> Self {
+        Self { bytes, gc_threads: 1, check_heap: false, options: Options::default() }
+    }
+
+    pub(crate) fn check<M: Memory>(&self) -> Result<(), Refusal> {
+        if self.bytes < Self::MIN_BYTES && !M::IS_MODEL {
+            return Err(Refusal::new("heap", format!("the smallest heap is {} KiB", Self::MIN_BYTES >> 10)));
+        }
+        if self.bytes > M::Width::REACH {
+            let reach = M::Width::REACH >> 30;
+            return Err(Refusal::new("heap", format!("references of this width reach {reach} GiB")));
+        }
+        if self.gc_threads == 0 {
+            return Err(Refusal::new("gc_threads", "a collector needs at least one thread"));
+        }
+        Ok(())
+    }
+}
+
+/// A heap with its collector and the barrier set `B`. Any number can live in one process.
+pub struct Heap<B: Barrier> {
+    running: Running<B::Memory>,
+    barrier: B,
+}
+
+impl<B: Barrier> Heap<B> {
+    /// Maps the heap and starts the collector, unless it cannot work with these settings and barriers.
+    pub fn new(collector: &AnyCollector<B::Memory>, config: &HeapConfig) -> Result<Self, Refusal> {
+        config.options.check(B::ABOUT.settings)?;
+        let mut barrier = None;
+        let running = Running::new(collector, config, B::CONTRACT, &mut |setup| {
+            assert!(barrier.is_none(), "the collector built its barriers twice");
+            barrier.insert(B::new(setup)).roles()
+        })?;
+        Ok(Self { running, barrier: barrier.expect("the collector did not build its barriers") })
+    }
+
+    /// Makes the calling thread a mutator for the duration of `work`.
+    ///
+    /// # Panics
+    /// If the thread already has a mutator, of any heap: a reference could outlive the other's
+    /// safepoint, or enter the wrong heap.
+    pub fn attach<R>(&self, work: impl for<'h> FnOnce(&mut Mutator<'h, B>) -> R) -> R {
+        let thread = self.running.attach();
+        let mut mutator = Mutator::new(&self.running.world, &thread, self.barrier);
+        let result = catch_unwind(AssertUnwindSafe(|| work(&mut mutator)));
+        self.running.detach(&thread, &|| mutator.exit());
+        result.unwrap_or_else(|payload| resume_unwind(payload))
+    }
+
+    /// What the collector has done.
+    pub fn events(&self) -> &Events {
+        &self.running.world.events
+    }
+
+    /// The most memory that the side structures have taken.
+    pub fn metadata_bytes(&self) -> u64 {
+        self.running.world.resources.iter().map(|bytes| bytes() as u64).sum()
+    }
+
+    /// Stops the collector and unmaps the heap, like dropping it, and tells if it ever broke down.
+    pub fn shut_down(mut self) -> Result<(), HeapFailed> {
+        self.running.stop();
+        self.running.world.safepoints.failure().map_or(Ok(()), Err)
+    }
+
+    /// The collector, if it is a `C`, and a context for a thread that is no mutator. With these a
+    /// model plays the collector's own thread, which is not started under one.
+    ///
+    /// # Safety
+    /// The caller takes on the contract of [`Collector`](crate::Collector).
+    pub unsafe fn collector<C: Instance<B::Memory>>(&self) -> Option<(&C, Context<'_, B::Memory>)> {
+        let world = &*self.running.world;
+        let collector: &dyn Any = &*world.collector;
+        Some((collector.downcast_ref()?, Context { world, caller: None }))
+    }
+}
+
+/// A world and its collector's thread.
+struct Running<M: Memory> {
+    world: Arc<World<M>>,
+    collector_thread: Option<JoinHandle<()>>,
+}
+
+impl<M: Memory> Running<M> {
+    fn new(
+        collector: &AnyCollector<M>,
+        config: &HeapConfig,
+        contract: Contract,
+        build_barriers: &mut dyn FnMut(&mut BarrierSetup<'_, '_, M>) -> Roles,
+    ) -> Result<Self, Refusal> {
+        collector.check(config, contract)?;
+        let bytes = config.bytes as usize / GRANULE * GRANULE;
+        let objects = M::Mapping::new("heap", bytes)
+            .map_err(|error| Refusal::new("heap", format!("cannot map {bytes} bytes: {error}")))?;
+        // SAFETY: the world keeps the mapping.
+        let arena = unsafe { Arena::new(objects.base(), bytes) };
+        let mut setup = Setup { arena, config, resources: Vec::new() };
+        let collector =
+            (collector.build)(&mut CollectorSetup { setup: &mut setup, contract, build_barriers });
+        let world = Arc::new(World {
+            collector,
+            arena,
+            safepoints: Safepoints::new(),
+            globals: Globals::new(),
+            events: Events::default(),
+            check_heap: config.check_heap,
+            checker: Default::default(),
+            resources: setup.resources,
+            _objects: objects,
+        });
+        let collector_thread = (!M::IS_MODEL).then(|| {
+            let world = world.clone();
+            let run = move || world.or_fail(|| world.collector.run(&Context { world: &world, caller: None }));
+            std::thread::Builder::new().name("gc".into()).spawn(run).expect("cannot start the gc thread")
+        });
+        Ok(Self { world, collector_thread })
+    }
+
+    fn attach(&self) -> Arc<Thread<M>> {
+        // Asked before attaching, which could wait for a pause that waits for the first mutator.
+        assert!(!M::claim_thread(true), "this thread already has a mutator");
+        M::claim_thread(false);
+        let thread = self.world.safepoints.attach();
+        M::claim_thread(true);
+        thread
+    }
+
+    fn detach(&self, thread: &Arc<Thread<M>>, exit_barrier: &dyn Fn()) {
+        M::claim_thread(false);
+        // After a failure the thread may not be running, so its buffers are not its own to touch.
+        if self.world.safepoints.failure().is_none() {
+            exit_barrier();
+            self.world.retire_buffers(thread);
+        }
+        self.world.safepoints.detach(thread);
+    }
+
+    fn stop(&mut self) {
+        if let Some(thread) = self.collector_thread.take() {
+            self.world.collector.shut_down();
+            // Its panic has already failed the heap.
+            let _ = thread.join();
+        }
+    }
+}
+
+impl<M: Memory> Drop for Running<M> {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

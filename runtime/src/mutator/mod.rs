@@ -1,0 +1,81 @@
+//! The interface of workloads. The borrow checker does the job of a compiler's reference maps.
+//!
+//! Loads and stores borrow the [`Mutator`] shared. Whatever can reach a safepoint (allocating,
+//! polling, blocking) borrows it exclusively. A [`Ref`] borrows the mutator too, so it cannot outlive
+//! a safepoint; what must survive one sits in a [`Root`] or a [`Global`].
+
+mod access;
+mod fresh;
+mod handles;
+mod layout;
+
+use std::marker::PhantomData;
+
+pub use fresh::Fresh;
+pub use handles::{Global, Ref, Root};
+pub use layout::{Array, Field, Record, RefPlace, Scalar, ScalarField, ScalarPlace, Scalars};
+
+pub use crate::allocator::Allocated;
+use crate::arena::Arena;
+use crate::barrier::Barrier;
+use crate::collector::Request;
+use crate::context::{Caller, Context};
+use crate::safepoint::Thread;
+use crate::world::World;
+
+/// One thread's access to a heap, from [`Heap::attach`](crate::Heap::attach).
+pub struct Mutator<'h, B: Barrier> {
+    arena: Arena<B::Memory>,
+    barrier: B,
+    local: B::Thread,
+    thread: &'h Thread<B::Memory>,
+    world: &'h World<B::Memory>,
+    /// Ties it to its thread, and makes `'h` name this attachment alone.
+    brand: PhantomData<*mut &'h ()>,
+}
+
+impl<'h, B: Barrier> Mutator<'h, B> {
+    pub(crate) fn new(world: &'h World<B::Memory>, thread: &'h Thread<B::Memory>, barrier: B) -> Self {
+        Self { arena: world.arena, barrier, local: B::Thread::default(), thread, world, brand: PhantomData }
+    }
+
+    /// A safepoint. A loop that neither allocates nor polls holds up every pause.
+    #[inline(always)]
+    pub fn poll(&mut self) {
+        if self.thread.is_armed() {
+            self.stop();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn stop(&mut self) {
+        self.in_runtime(|context| context.poll());
+    }
+
+    /// Runs `wait` in a safe region, where pauses need not wait for this thread. `Send` keeps the
+    /// thread's roots out of it.
+    pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R + Send) -> R {
+        self.in_runtime(|context| context.blocking(wait))
+    }
+
+    /// Runs a collection, and returns when it is complete.
+    pub fn collect(&mut self, request: Request) {
+        self.in_runtime(|context| context.world.collector.collect(context, request));
+    }
+
+    /// What this thread has allocated since it attached.
+    pub fn allocated(&self) -> Allocated {
+        self.thread.allocator.allocated()
+    }
+
+    #[inline(always)]
+    fn in_runtime<R>(&mut self, work: impl FnOnce(&Context<'_, B::Memory>) -> R) -> R {
+        let flush = &|| self.barrier.flush(&self.local);
+        work(&Context { world: self.world, caller: Some(Caller { thread: self.thread, flush }) })
+    }
+
+    pub(crate) fn exit(&self) {
+        self.barrier.exit(&self.local);
+    }
+}

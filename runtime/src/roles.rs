@@ -1,0 +1,164 @@
+//! The collector's side of a barrier. A collector is written against these roles and never against
+//! one barrier. The calls are dynamic and take batches, so it is compiled once for all barriers.
+
+use crate::address::{Area, Object, Slot};
+use crate::plugin::Role;
+
+/// What a barrier, or a set of them, offers to a collector and needs from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Contract {
+    /// Present if it fills the marking role.
+    pub marking: Option<MarkingNeeds>,
+    /// Present if it fills the remembering role.
+    pub remembering: Option<Precision>,
+}
+
+impl Contract {
+    /// Fills no role.
+    pub const NONE: Self = Self { marking: None, remembering: None };
+
+    /// Of a marking barrier.
+    pub const fn marking(needs: MarkingNeeds) -> Self {
+        Self { marking: Some(needs), ..Self::NONE }
+    }
+
+    /// Of a remembering barrier.
+    pub const fn remembering(precision: Precision) -> Self {
+        Self { remembering: Some(precision), ..Self::NONE }
+    }
+
+    /// Whether it fills `role`.
+    pub const fn fills(self, role: Role) -> bool {
+        match role {
+            Role::Marking => self.marking.is_some(),
+            Role::Remembering => self.remembering.is_some(),
+        }
+    }
+}
+
+/// What a marking barrier leaves to the collector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MarkingNeeds {
+    /// Remark must scan the roots again, young objects among them. New objects may then be born
+    /// white; without it they must be born black.
+    pub rescan_roots: bool,
+    /// Objects born black must be scanned once, since initializing stores have no barrier.
+    pub rescan_new_objects: bool,
+    /// The marker must put a StoreLoad fence between blackening an object and reading its slots.
+    pub fence_before_scan: bool,
+    /// All roots must be scanned in one pause, not thread by thread.
+    pub roots_in_one_pause: bool,
+}
+
+impl MarkingNeeds {
+    /// For a barrier that keeps all that was reachable when marking began.
+    pub const SNAPSHOT: Self = Self {
+        rescan_roots: false,
+        rescan_new_objects: false,
+        fence_before_scan: false,
+        roots_in_one_pause: true,
+    };
+
+    /// For a barrier that reports each reference to a white object stored in a black one.
+    pub const INCREMENTAL: Self = Self { rescan_roots: true, rescan_new_objects: true, ..Self::SNAPSHOT };
+}
+
+/// What a remembering barrier records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// A range of addresses that was written.
+    Card,
+    /// An object that was written.
+    Object,
+    /// A slot that was written.
+    Slot,
+}
+
+/// The collector's side of a barrier set.
+#[derive(Default)]
+pub struct Roles {
+    /// The marking barrier.
+    pub marking: Option<Box<dyn Marking>>,
+    /// The remembering barrier.
+    pub remembering: Option<Box<dyn Remembering>>,
+}
+
+impl Roles {
+    /// Of a marking barrier.
+    pub fn marking(barrier: impl Marking + 'static) -> Self {
+        Self { marking: Some(Box::new(barrier)), ..Self::default() }
+    }
+
+    /// Of a remembering barrier.
+    pub fn remembering(barrier: impl Remembering + 'static) -> Self {
+        Self { remembering: Some(Box::new(barrier)), ..Self::default() }
+    }
+}
+
+/// Keeps concurrent marking from missing an object.
+pub trait Marking: Send + Sync {
+    /// Gives the marker the work that mutators have made for it, and forgets that work.
+    ///
+    /// One collector thread calls this, now and then beside the mutators, and once more at remark,
+    /// when every mutator has flushed.
+    fn hand_over(&self, marker: &mut dyn MarkWork);
+
+    /// Forgets what mutators noted while no marking was in progress, or for one that was abandoned.
+    /// It is called before a marking begins.
+    fn reset(&self) {
+        self.hand_over(&mut Discard);
+    }
+}
+
+/// What a marking barrier can ask of the marker.
+pub trait MarkWork {
+    /// Makes these objects grey if they are white.
+    fn shade(&mut self, objects: &[Object]);
+
+    /// Scans these black objects again.
+    fn rescan(&mut self, objects: &[Object]);
+
+    /// Scans again the slots of black objects that lie in `area`. Areas come in address order.
+    fn rescan_area(&mut self, area: Area);
+}
+
+/// Knows every slot of an old object that refers to a young one. It is called only in pauses, when
+/// every mutator has flushed.
+pub trait Remembering: Send + Sync {
+    /// Reports at least all such slots in `old`, and forgets them.
+    fn take(&self, old: Area, into: &mut dyn Remembered);
+
+    /// Remembers slots in which the collector itself left a reference to a young object.
+    fn record(&self, slots: &[Slot]);
+
+    /// Forgets everything in `old`, whose objects are about to move or die.
+    fn forget(&self, old: Area) {
+        self.take(old, &mut Discard);
+    }
+}
+
+/// Receives what a remembering barrier recorded, at its own precision.
+pub trait Remembered {
+    /// Any slot in `area`. Areas come in address order.
+    fn area(&mut self, area: Area);
+
+    /// Any slot of these objects.
+    fn objects(&mut self, objects: &[Object]);
+
+    /// These slots.
+    fn slots(&mut self, slots: &[Slot]);
+}
+
+struct Discard;
+
+impl MarkWork for Discard {
+    fn shade(&mut self, _: &[Object]) {}
+    fn rescan(&mut self, _: &[Object]) {}
+    fn rescan_area(&mut self, _: Area) {}
+}
+
+impl Remembered for Discard {
+    fn area(&mut self, _: Area) {}
+    fn objects(&mut self, _: &[Object]) {}
+    fn slots(&mut self, _: &[Slot]) {}
+}

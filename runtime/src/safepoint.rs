@@ -1,0 +1,184 @@
+//! Stopping threads.
+//!
+//! A thread is *running*, and may touch the heap, or *safe*. One coordinator at a time arms threads
+//! and waits until they are safe. A running thread notices at its next poll; a safe one is not
+//! disturbed, and finds itself armed only if it tries to leave:
+//!
+//! ```text
+//! coordinator            thread leaving a safe region
+//! armed = true           safe = false
+//! StoreLoad              StoreLoad
+//! wait until safe        if armed: safe = true; wait until disarmed; try again
+//! ```
+//!
+//! Without either fence both could read the other's old value, and the thread would run during the
+//! pause. A thread that becomes safe has the same race with a coordinator that is going to sleep, and
+//! the same fence, so that it cannot miss the need to wake it.
+
+use std::panic::resume_unwind;
+use std::sync::Arc;
+
+use crate::allocator::Allocator;
+use crate::collector::HeapFailed;
+use crate::memory::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::memory::{Atomic, Memory, Monitor};
+use crate::roots::RootTable;
+
+/// What the runtime knows of an attached thread. Aligned so that no two share a cache line.
+#[repr(align(128))]
+pub(crate) struct Thread<M> {
+    armed: Atomic<M, u8>,
+    safe: Atomic<M, u8>,
+    pub(crate) allocator: Allocator,
+    pub(crate) roots: RootTable,
+}
+
+// SAFETY: the allocator and roots are used by the thread itself while it is running, and by the
+// coordinator while it is armed and safe. This module's protocol keeps those apart and orders them.
+unsafe impl<M: Memory> Sync for Thread<M> {}
+// SAFETY: the `Rc`s of the root table are never cloned.
+unsafe impl<M: Memory> Send for Thread<M> {}
+
+impl<M: Memory> Thread<M> {
+    /// The poll. It may be late, which only delays the pause.
+    #[inline(always)]
+    pub(crate) fn is_armed(&self) -> bool {
+        self.armed.load(Relaxed) != 0
+    }
+
+    /// Acquires all that the thread did before it became safe.
+    fn is_safe(&self) -> bool {
+        self.safe.load(Acquire) != 0
+    }
+}
+
+pub(crate) type Threads<M> = Vec<Arc<Thread<M>>>;
+
+struct State<M> {
+    threads: Threads<M>,
+    has_coordinator: bool,
+    failure: Option<HeapFailed>,
+}
+
+impl<M> State<M> {
+    /// For [`Monitor::wait`]: ends the wait if `is_ready`, or if the heap has failed.
+    fn when(&self, is_ready: bool) -> Option<Result<(), HeapFailed>> {
+        self.failure.clone().map(Err).or(is_ready.then_some(Ok(())))
+    }
+}
+
+fn or_unwind<T>(result: Result<T, HeapFailed>) -> T {
+    result.unwrap_or_else(|failure| resume_unwind(Box::new(failure)))
+}
+
+pub(crate) struct Safepoints<M: Memory> {
+    state: M::Monitor<State<M>>,
+    /// The coordinator sleeps here, so that an arrival does not wake the threads already stopped.
+    arrivals: M::Monitor<()>,
+}
+
+impl<M: Memory> Safepoints<M> {
+    pub(crate) fn new() -> Self {
+        let state = State { threads: Vec::new(), has_coordinator: false, failure: None };
+        Self { state: Monitor::new(state), arrivals: Monitor::new(()) }
+    }
+
+    /// Adds a running thread, between pauses.
+    pub(crate) fn attach(&self) -> Arc<Thread<M>> {
+        let thread = Arc::new(Thread {
+            armed: Atomic::default(),
+            safe: Atomic::default(),
+            allocator: Allocator::default(),
+            roots: RootTable::new(),
+        });
+        or_unwind(self.state.wait(|state| {
+            let outcome = state.when(!state.has_coordinator)?;
+            state.threads.push(thread.clone());
+            Some(outcome)
+        }));
+        thread
+    }
+
+    /// Removes a running thread. A coordinator that still lists it finds it safe for ever.
+    pub(crate) fn detach(&self, thread: &Arc<Thread<M>>) {
+        self.state.with(|state| state.threads.retain(|other| !Arc::ptr_eq(other, thread)));
+        self.enter(thread);
+    }
+
+    /// Makes the calling thread safe.
+    pub(crate) fn enter(&self, thread: &Thread<M>) {
+        thread.safe.store(1, Release);
+        M::fence(SeqCst);
+        if thread.is_armed() {
+            self.arrivals.signal(|()| ());
+        }
+    }
+
+    /// Makes the calling thread run again, once it is not armed.
+    pub(crate) fn leave(&self, thread: &Thread<M>) {
+        loop {
+            thread.safe.store(0, Relaxed);
+            M::fence(SeqCst);
+            // Acquires all that the pause did.
+            if thread.armed.load(Acquire) == 0 {
+                return;
+            }
+            self.enter(thread);
+            self.await_release(thread);
+        }
+    }
+
+    pub(crate) fn await_release(&self, thread: &Thread<M>) {
+        if !M::spin_until(|| !thread.is_armed()) {
+            or_unwind(self.state.wait(|state| state.when(!thread.is_armed())));
+        }
+    }
+
+    /// Makes the caller the coordinator, unless there is one, and returns the attached threads.
+    pub(crate) fn try_coordinate(&self) -> Option<Threads<M>> {
+        self.state.with(|state| {
+            let is_free = !state.has_coordinator && state.failure.is_none();
+            state.has_coordinator |= is_free;
+            is_free.then(|| state.threads.clone())
+        })
+    }
+
+    pub(crate) fn await_no_coordinator(&self) {
+        or_unwind(self.state.wait(|state| state.when(!state.has_coordinator)));
+    }
+
+    /// For the coordinator: returns when all of `threads` are safe and will stay so.
+    pub(crate) fn stop(&self, threads: &[&Thread<M>]) {
+        for thread in threads {
+            thread.armed.store(1, Relaxed);
+        }
+        M::fence(SeqCst);
+        for thread in threads {
+            if !M::spin_until(|| thread.is_safe()) {
+                self.arrivals.wait(|()| thread.is_safe().then_some(()));
+            }
+        }
+    }
+
+    /// For the coordinator: lets `threads` run again, and gives up the role if it `is_done`.
+    pub(crate) fn release(&self, threads: &[&Thread<M>], is_done: bool) {
+        self.state.signal(|state| {
+            state.has_coordinator = !is_done;
+            if state.failure.is_none() {
+                threads.iter().for_each(|thread| thread.armed.store(0, Release));
+            }
+        });
+    }
+
+    /// Arms every thread for good, so that none runs past its next safepoint.
+    pub(crate) fn fail(&self, message: &str) {
+        self.state.signal(|state| {
+            state.failure.get_or_insert_with(|| HeapFailed(message.to_owned()));
+            state.threads.iter().for_each(|thread| thread.armed.store(1, Relaxed));
+        });
+    }
+
+    pub(crate) fn failure(&self) -> Option<HeapFailed> {
+        self.state.with(|state| state.failure.clone())
+    }
+}

@@ -1,0 +1,160 @@
+//! What barriers and collectors are built from.
+
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use crate::address::{Address, GRANULE};
+use crate::arena::Arena;
+use crate::heap::HeapConfig;
+use crate::memory::{Atomic, Mapping, Memory, Monitor, Word};
+use crate::options::Options;
+use crate::roles::{Contract, Roles};
+use crate::side::{Batches, Bitmap, Marks, Queue, Shared, Table};
+
+/// Keeps one side structure alive, and tells the most bytes that it has taken.
+pub(crate) type Resource = Box<dyn Fn() -> usize + Send + Sync>;
+
+/// Makes the side structures of a new heap, all of which the model checker can see.
+pub struct Setup<'a, M: Memory> {
+    pub(crate) arena: Arena<M>,
+    pub(crate) config: &'a HeapConfig,
+    pub(crate) resources: Vec<Resource>,
+}
+
+impl<M: Memory> Setup<'_, M> {
+    /// Raw access to the heap.
+    pub fn arena(&self) -> Arena<M> {
+        self.arena
+    }
+
+    /// The settings of the collector and its barriers.
+    pub fn options(&self) -> &Options {
+        &self.config.options
+    }
+
+    /// A table with an entry for every `bytes_per_entry` bytes of the heap, a power of two.
+    pub fn table<W: Word>(&mut self, name: &'static str, bytes_per_entry: usize) -> Table<M, W> {
+        assert!(bytes_per_entry.is_power_of_two(), "`{name}` needs a power of two of bytes per entry");
+        // Rounded up to a pair, for bitmaps of two lanes.
+        let len =
+            self.arena.whole().end.0.saturating_mul(GRANULE).div_ceil(bytes_per_entry).next_multiple_of(2);
+        let bytes = len * W::BYTES;
+        let mapping =
+            M::Mapping::new(name, bytes).unwrap_or_else(|error| panic!("cannot map `{name}`: {error}"));
+        // SAFETY: the mapping has `len` entries, and the heap keeps it.
+        let table = unsafe { Table::new(mapping.base(), len, bytes_per_entry.ilog2()) };
+        self.keep(mapping, move |_| bytes);
+        table
+    }
+
+    /// A bit for every granule.
+    pub fn bitmap(&mut self, name: &'static str) -> Bitmap<M> {
+        Bitmap(self.table(name, Bitmap::<M>::WORD_GRANULES * GRANULE))
+    }
+
+    /// One shared word, zero at first.
+    pub fn atomic<W: Word>(&mut self) -> Shared<Atomic<M, W>> {
+        self.keep(Atomic::default(), |_| W::BYTES)
+    }
+
+    /// An empty queue.
+    pub fn queue<T: Copy + Send + 'static>(&mut self) -> Queue<M, T> {
+        let batches = M::Monitor::new(Batches::default());
+        Queue(self.keep(batches, |batches| batches.with(|batches| batches.peak_bytes)))
+    }
+
+    fn keep<T: Send + Sync + 'static>(
+        &mut self,
+        value: T,
+        bytes: impl Fn(&T) -> usize + Send + Sync + 'static,
+    ) -> Shared<T> {
+        let value = Arc::new(value);
+        let handle = Shared(NonNull::from(&*value));
+        self.resources.push(Box::new(move || bytes(&value)));
+        handle
+    }
+}
+
+/// What a collector tells its barriers about the heap.
+#[derive(Clone, Copy)]
+pub struct Geometry<M> {
+    /// Where the young generation starts. It runs to the end of the heap.
+    pub young_start: Option<Address>,
+    /// The mark bits of a concurrent marking.
+    pub marks: Option<Marks<M>>,
+}
+
+impl<M> Default for Geometry<M> {
+    fn default() -> Self {
+        Self { young_start: None, marks: None }
+    }
+}
+
+/// A [`Setup`] for a barrier.
+pub struct BarrierSetup<'s, 'a, M: Memory> {
+    setup: &'s mut Setup<'a, M>,
+    geometry: Geometry<M>,
+}
+
+impl<M: Memory> BarrierSetup<'_, '_, M> {
+    /// For a remembering barrier: objects from this address up are young.
+    pub fn young_start(&self) -> Address {
+        self.geometry.young_start.expect("the collector has no young generation")
+    }
+
+    /// For a marking barrier: the colors.
+    pub fn marks(&self) -> Marks<M> {
+        self.geometry.marks.expect("the collector does not mark concurrently")
+    }
+}
+
+/// A [`Setup`] for a collector.
+pub struct CollectorSetup<'s, 'a, M: Memory> {
+    pub(crate) setup: &'s mut Setup<'a, M>,
+    pub(crate) contract: Contract,
+    pub(crate) build_barriers: &'s mut dyn FnMut(&mut BarrierSetup<'_, '_, M>) -> Roles,
+}
+
+impl<M: Memory> CollectorSetup<'_, '_, M> {
+    /// How many threads the collector may use.
+    pub fn gc_threads(&self) -> usize {
+        self.config.gc_threads
+    }
+
+    /// What the barriers offer and need.
+    pub fn contract(&self) -> Contract {
+        self.contract
+    }
+
+    /// Mark bits for the whole heap.
+    pub fn marks(&mut self) -> Marks<M> {
+        let table = self.table("marks", Bitmap::<M>::WORD_GRANULES * GRANULE / 2);
+        Marks::new(table, self.atomic(), self.arena.whole().end)
+    }
+
+    /// Builds the barriers and returns the collector's side of them. Every collector calls this once.
+    pub fn barriers(&mut self, geometry: Geometry<M>) -> Roles {
+        (self.build_barriers)(&mut BarrierSetup { setup: self.setup, geometry })
+    }
+}
+
+macro_rules! extends_setup {
+    ($($name:ident),*) => {$(
+        impl<'a, M: Memory> Deref for $name<'_, 'a, M> {
+            type Target = Setup<'a, M>;
+
+            fn deref(&self) -> &Self::Target {
+                self.setup
+            }
+        }
+
+        impl<M: Memory> DerefMut for $name<'_, '_, M> {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                self.setup
+            }
+        }
+    )*};
+}
+
+extends_setup!(BarrierSetup, CollectorSetup);

@@ -1,0 +1,42 @@
+//! All of a heap that does not depend on the barrier's type.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
+
+use crate::arena::Arena;
+use crate::check::Checker;
+use crate::collector::{Instance, panic_message};
+use crate::events::Events;
+use crate::memory::Memory;
+use crate::roots::Globals;
+use crate::safepoint::{Safepoints, Thread};
+use crate::setup::Resource;
+
+pub(crate) struct World<M: Memory> {
+    pub(crate) collector: Box<dyn Instance<M>>,
+    pub(crate) arena: Arena<M>,
+    pub(crate) safepoints: Safepoints<M>,
+    pub(crate) globals: Globals<M>,
+    pub(crate) events: Events,
+    pub(crate) check_heap: bool,
+    /// Used only in pauses.
+    pub(crate) checker: Mutex<Checker>,
+    // Last, so that the collector is dropped before the memory that it points to.
+    pub(crate) resources: Vec<Resource>,
+    pub(crate) _objects: M::Mapping,
+}
+
+impl<M: Memory> World<M> {
+    pub(crate) fn retire_buffers(&self, thread: &Thread<M>) {
+        thread.allocator.retire(|buffers| self.collector.retire(buffers));
+    }
+
+    /// Runs collector code. If it panics the heap may be half collected, so no mutator may go on.
+    pub(crate) fn or_fail<R>(&self, work: impl FnOnce() -> R) -> R {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+            self.safepoints.fail(panic_message(&*payload));
+            self.collector.shut_down();
+            resume_unwind(payload)
+        })
+    }
+}

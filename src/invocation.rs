@@ -1,0 +1,67 @@
+//! One invocation: a heap, a workload on it, and what they measured.
+
+use std::collections::BTreeMap;
+
+use gclab_harness::lab::{Configuration, Failure, Measurement};
+use gclab_runtime::collector::{AnyCollector, HeapFailed, OutOfMemory, panic_message};
+use gclab_runtime::events::EventKind;
+use gclab_runtime::plugin::Refusal;
+use gclab_runtime::{Barrier, Heap, HeapConfig};
+use gclab_workloads::runner::{self, Outcome, Payload};
+use gclab_workloads::{Plan, Workload};
+
+pub(crate) fn heap_config(configuration: &Configuration) -> HeapConfig {
+    HeapConfig {
+        bytes: configuration.heap_bytes,
+        gc_threads: configuration.gc_threads,
+        check_heap: configuration.check_heap,
+        options: configuration.collector_options.clone(),
+    }
+}
+
+pub(crate) fn invoke<W: Workload, B: Barrier>(
+    collector: &AnyCollector<B::Memory>,
+    configuration: &Configuration,
+) -> Result<Measurement, Failure> {
+    let refused = |refusal: Refusal| Failure::Crashed(refusal.to_string());
+    let Configuration { workload_options, threads, seed, .. } = configuration;
+    let plan = Plan::new(&W::ABOUT, workload_options, *threads, *seed).map_err(refused)?;
+    let heap = Heap::<B>::new(collector, &heap_config(configuration)).map_err(refused)?;
+    let outcome = runner::run::<W, B>(&heap, &plan);
+    let metadata_bytes = heap.metadata_bytes();
+    measurement(outcome, heap.shut_down(), collector.counters(), metadata_bytes)
+}
+
+fn measurement(
+    outcome: Result<Outcome, Payload>,
+    heap: Result<(), HeapFailed>,
+    counters: &[&str],
+    metadata_bytes: u64,
+) -> Result<Measurement, Failure> {
+    heap.map_err(|HeapFailed(message)| Failure::Crashed(message))?;
+    let Outcome { checksum, wall, cpu, latencies, allocated, events } = outcome.map_err(|payload| {
+        if payload.is::<OutOfMemory>() {
+            Failure::OutOfMemory
+        } else {
+            Failure::Crashed(panic_message(&*payload).into())
+        }
+    })?;
+    let mut counters: BTreeMap<_, _> = counters.iter().map(|&name| (name.to_owned(), 0)).collect();
+    for event in &events {
+        if let EventKind::Count(amount) = event.kind {
+            *counters.entry(event.name.to_owned()).or_default() += amount;
+        }
+    }
+    let (allocated_objects, allocated_bytes) = (allocated.objects, allocated.bytes);
+    Ok(Measurement {
+        checksum,
+        wall,
+        cpu,
+        latencies,
+        events,
+        counters,
+        allocated_objects,
+        allocated_bytes,
+        metadata_bytes,
+    })
+}

@@ -1,0 +1,202 @@
+//! The one list of collectors, barriers and workloads.
+//!
+//! It is built from types, because a barrier is inlined into each workload: adding a barrier compiles
+//! the workloads registered so far with it, and adding a workload compiles it with every barrier.
+
+use std::collections::{BTreeMap, HashMap};
+use std::marker::PhantomData;
+
+use gclab_harness::lab::{Configuration, Failure, Lab, Measurement};
+use gclab_runtime::barrier::NoBarrier;
+use gclab_runtime::collector::AnyCollector;
+use gclab_runtime::memory::{Narrow, Native, Wide};
+use gclab_runtime::options::Options;
+use gclab_runtime::plugin::{About, Refusal, Role};
+use gclab_runtime::roles::Contract;
+use gclab_runtime::{Barrier, Collector};
+use gclab_workloads::{Plan, Workload};
+
+use crate::invocation::{heap_config, invoke};
+
+/// Collectors, barriers and workloads. `Barriers` and `Workloads` list the latter two as types.
+pub struct Registry<Barriers = (), Workloads = ()> {
+    entries: Entries,
+    types: PhantomData<fn() -> (Barriers, Workloads)>,
+}
+
+/// A barrier set, by the name of its barrier in each role.
+type SetName = BTreeMap<Role, String>;
+type Invoke = fn(&BothWidths, &Configuration) -> Result<Measurement, Failure>;
+
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Entries {
+    collectors: Vec<BothWidths>,
+    barriers: Vec<(Role, About)>,
+    workloads: Vec<About>,
+    sets: HashMap<SetName, Contract>,
+    programs: HashMap<(SetName, &'static str), Invoke>,
+}
+
+struct BothWidths {
+    narrow: AnyCollector<Native<Narrow>>,
+    wide: AnyCollector<Native<Wide>>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut entries = Entries::default();
+        entries.sets.insert(SetName::new(), Contract::NONE);
+        Self { entries, types: PhantomData }
+    }
+}
+
+impl<Barriers: BarrierList, Workloads: WorkloadList> Registry<Barriers, Workloads> {
+    /// Adds a collector.
+    ///
+    /// # Panics
+    /// Like the other two, if the name is taken.
+    #[must_use]
+    pub fn collector<C: Collector>(mut self) -> Self {
+        assert_new(C::ABOUT, self.collectors());
+        self.entries
+            .collectors
+            .push(BothWidths { narrow: AnyCollector::of::<C>(), wide: AnyCollector::of::<C>() });
+        self
+    }
+
+    /// Adds a barrier, which every collector that needs its role can then use.
+    #[must_use]
+    pub fn barrier<B: Barrier>(mut self) -> Registry<(B, Barriers), Workloads> {
+        assert_new(B::ABOUT, self.barriers().into_iter().map(|(_, about)| about));
+        let roles: Vec<_> = name_of::<B>().into_keys().collect();
+        let [role] = roles[..] else { panic!("the barrier `{}` must fill exactly one role", B::ABOUT.name) };
+        self.entries.barriers.push((role, B::ABOUT));
+        self.entries.sets.insert(name_of::<B>(), B::CONTRACT);
+        Workloads::compile_with::<B>(&mut self.entries);
+        Registry { entries: self.entries, types: PhantomData }
+    }
+
+    /// Adds a workload.
+    #[must_use]
+    pub fn workload<W: Workload>(mut self) -> Registry<Barriers, (W, Workloads)> {
+        assert_new(W::ABOUT, self.workloads());
+        self.entries.workloads.push(W::ABOUT);
+        Barriers::compile_into::<W>(&mut self.entries);
+        Registry { entries: self.entries, types: PhantomData }
+    }
+}
+
+fn assert_new(about: About, others: impl IntoIterator<Item = About>) {
+    let is_taken = others.into_iter().any(|other| other.name.eq_ignore_ascii_case(about.name));
+    assert!(!is_taken, "`{}` is registered twice", about.name);
+}
+
+fn name_of<B: Barrier>() -> SetName {
+    Role::ALL
+        .into_iter()
+        .filter(|&role| B::CONTRACT.fills(role))
+        .map(|role| (role, B::ABOUT.name.into()))
+        .collect()
+}
+
+/// The barriers of a [`Registry`], as nested pairs.
+pub trait BarrierList {
+    #[doc(hidden)]
+    fn compile_into<W: Workload>(entries: &mut Entries);
+}
+
+impl BarrierList for () {
+    fn compile_into<W: Workload>(entries: &mut Entries) {
+        entries.compile::<W, NoBarrier>();
+    }
+}
+
+impl<B: Barrier, Rest: BarrierList> BarrierList for (B, Rest) {
+    fn compile_into<W: Workload>(entries: &mut Entries) {
+        entries.compile::<W, B>();
+        Rest::compile_into::<W>(entries);
+    }
+}
+
+/// The workloads of a [`Registry`], as nested pairs.
+pub trait WorkloadList {
+    #[doc(hidden)]
+    fn compile_with<B: Barrier>(entries: &mut Entries);
+}
+
+impl WorkloadList for () {
+    fn compile_with<B: Barrier>(_: &mut Entries) {}
+}
+
+impl<W: Workload, Rest: WorkloadList> WorkloadList for (W, Rest) {
+    fn compile_with<B: Barrier>(entries: &mut Entries) {
+        entries.compile::<W, B>();
+        Rest::compile_with::<B>(entries);
+    }
+}
+
+impl Entries {
+    fn compile<W: Workload, B: Barrier>(&mut self) {
+        self.programs.insert((name_of::<B>(), W::ABOUT.name), |collector, configuration| {
+            if configuration.wide_references {
+                invoke::<W, B::On<Native<Wide>>>(&collector.wide, configuration)
+            } else {
+                invoke::<W, B::On<Native<Narrow>>>(&collector.narrow, configuration)
+            }
+        });
+    }
+
+    fn collector(&self, name: &str) -> Result<&BothWidths, Refusal> {
+        let found = self.collectors.iter().find(|collector| collector.narrow.about().name == name);
+        found.ok_or_else(|| Refusal::new("collectors", format!("there is no collector `{name}`")))
+    }
+
+    fn program(&self, configuration: &Configuration) -> Result<(&BothWidths, Invoke), Refusal> {
+        let Configuration { barriers, workload, workload_options, threads, seed, .. } = configuration;
+        let collector = self.collector(&configuration.collector)?;
+        let workload = (self.workloads.iter().find(|about| about.name == workload))
+            .ok_or_else(|| Refusal::new("workloads", format!("there is no workload `{workload}`")))?;
+        let &contract = self.sets.get(barriers).ok_or_else(|| {
+            let names: Vec<_> = barriers.values().map(String::as_str).collect();
+            Refusal::new("collectors", format!("no collector runs with {}", names.join(" and ")))
+        })?;
+        if configuration.wide_references {
+            collector.wide.check(&heap_config(configuration), contract)?;
+        } else {
+            collector.narrow.check(&heap_config(configuration), contract)?;
+        }
+        Plan::new(workload, workload_options, *threads, *seed)?;
+        Ok((collector, self.programs[&(barriers.clone(), workload.name)]))
+    }
+}
+
+impl<Barriers, Workloads> Lab for Registry<Barriers, Workloads> {
+    fn collectors(&self) -> Vec<About> {
+        self.entries.collectors.iter().map(|collector| collector.narrow.about()).collect()
+    }
+
+    fn barriers(&self) -> Vec<(Role, About)> {
+        self.entries.barriers.clone()
+    }
+
+    fn workloads(&self) -> Vec<About> {
+        self.entries.workloads.clone()
+    }
+
+    fn default_barriers(&self, collector: &str, options: &Options) -> SetName {
+        let defaults =
+            self.entries.collector(collector).map(|collector| collector.narrow.default_barriers(options));
+        defaults.into_iter().flatten().map(|(role, name)| (role, name.to_owned())).collect()
+    }
+
+    fn check(&self, configuration: &Configuration) -> Result<(), Refusal> {
+        self.entries.program(configuration).map(drop)
+    }
+
+    fn invoke(&self, configuration: &Configuration) -> Result<Measurement, Failure> {
+        let (collector, invoke) =
+            self.entries.program(configuration).map_err(|refusal| Failure::Crashed(refusal.to_string()))?;
+        invoke(collector, configuration)
+    }
+}

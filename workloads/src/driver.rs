@@ -1,0 +1,117 @@
+//! The timed loop.
+
+use std::ops::AddAssign;
+use std::time::Instant;
+
+use gclab_runtime::mutator::Allocated;
+use gclab_runtime::{Barrier, Heap, Mutator};
+use hdrhistogram::Histogram;
+
+use crate::Plan;
+use crate::gate::Gate;
+
+/// A wrapping sum of what a thread has computed. Only [`Driver::operate`] makes one.
+#[must_use]
+pub struct Checksum(pub(crate) u64);
+
+impl AddAssign<u64> for Checksum {
+    #[inline]
+    fn add_assign(&mut self, value: u64) {
+        self.0 = self.0.wrapping_add(value);
+    }
+}
+
+/// What one thread measured.
+pub(crate) struct Tally {
+    pub(crate) latencies: Histogram<u64>,
+    pub(crate) allocated: Allocated,
+}
+
+impl Tally {
+    pub(crate) fn new() -> Self {
+        let mut latencies = Histogram::new_with_max(3_600_000_000_000, 3).expect("the bounds are valid");
+        // An hour is allocated now; a longer latency is still recorded as it is.
+        latencies.auto(true);
+        Self { latencies, allocated: Allocated::default() }
+    }
+
+    #[inline(never)]
+    fn record(&mut self, nanos: u64) {
+        self.latencies.record(nanos).expect("the histogram grows");
+    }
+}
+
+/// Runs one thread's operations in step with the other threads, and times them.
+pub struct Driver<'a, B: Barrier> {
+    pub(crate) heap: &'a Heap<B>,
+    pub(crate) plan: &'a Plan,
+    pub(crate) gate: &'a Gate<'a>,
+    pub(crate) tally: &'a mut Tally,
+}
+
+impl<'a, B: Barrier> Driver<'a, B> {
+    /// The heap, for a workload that starts more threads.
+    pub fn heap(&self) -> &'a Heap<B> {
+        self.heap
+    }
+
+    /// Runs the warm-up and then the measured operations, and returns the sum of their results once
+    /// all threads have finished theirs.
+    pub fn operate<'h>(
+        mut self,
+        m: &mut Mutator<'h, B>,
+        mut operation: impl FnMut(&mut Mutator<'h, B>) -> u64,
+    ) -> Checksum {
+        let mut checksum = Checksum(0);
+        let mut before = Allocated::default();
+        for count in [self.plan.warmup, self.plan.ops] {
+            self.tally.latencies.reset();
+            before = m.allocated();
+            self.pass_gate(m);
+            checksum += self.repeat(m, count, &mut operation);
+        }
+        self.pass_gate(m);
+        let after = m.allocated();
+        self.tally.allocated =
+            Allocated { objects: after.objects - before.objects, bytes: after.bytes - before.bytes };
+        checksum
+    }
+
+    fn pass_gate(&self, m: &mut Mutator<'_, B>) {
+        let gate = self.gate;
+        m.blocking(|| gate.pass());
+    }
+
+    /// One clock read ends an operation and starts the next, so no time goes unrecorded. In an open
+    /// loop an operation is timed from when it should have started, however late it does.
+    #[inline(never)]
+    fn repeat<'h>(
+        &mut self,
+        m: &mut Mutator<'h, B>,
+        count: u64,
+        operation: &mut impl FnMut(&mut Mutator<'h, B>) -> u64,
+    ) -> u64 {
+        let (origin, interval) = (Instant::now(), self.plan.interval);
+        let (mut now, mut sum) = (0, 0u64);
+        for index in 0..count {
+            let start = interval.map_or(now, |interval| (index as f64 * interval) as u64);
+            loop {
+                m.poll();
+                self.gate.leave_if_abandoned();
+                if now >= start {
+                    break;
+                }
+                now = nanos_since(origin);
+            }
+            sum = sum.wrapping_add(operation(m));
+            now = nanos_since(origin);
+            self.tally.record(now - start);
+        }
+        sum
+    }
+}
+
+#[inline]
+fn nanos_since(origin: Instant) -> u64 {
+    origin.elapsed().as_nanos() as u64
+}

@@ -1,0 +1,85 @@
+//! Runs a workload on a heap, and gathers what its threads measured.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use gclab_runtime::events::{Event, Events};
+use gclab_runtime::mutator::Allocated;
+use gclab_runtime::{Barrier, Heap};
+use hdrhistogram::Histogram;
+
+use crate::driver::Tally;
+use crate::gate::{Abandoned, Gate};
+use crate::{Checksum, Driver, Plan, Workload};
+
+/// What a run measured. All but the checksum covers the measured operations only.
+pub struct Outcome {
+    /// The sum of the threads' checksums.
+    pub checksum: u64,
+    /// Elapsed time.
+    pub wall: Duration,
+    /// Processor time of the whole process.
+    pub cpu: Duration,
+    /// Nanoseconds per operation.
+    pub latencies: Histogram<u64>,
+    /// What the operations allocated.
+    pub allocated: Allocated,
+    /// The collector's events that began in that time, timed from its start.
+    pub events: Vec<Event>,
+}
+
+/// Why a thread unwound: a panic, [`OutOfMemory`](gclab_runtime::collector::OutOfMemory) or
+/// [`HeapFailed`](gclab_runtime::collector::HeapFailed).
+pub type Payload = Box<dyn Any + Send>;
+
+/// Runs `W`. If a thread unwinds the others are ended, and its payload is returned.
+pub fn run<W: Workload, B: Barrier>(heap: &Heap<B>, plan: &Plan) -> Result<Outcome, Payload> {
+    let shared = catch_unwind(AssertUnwindSafe(|| heap.attach(|m| W::share(m, plan))))?;
+    run_threads(heap.events(), plan.threads, &|thread, gate, tally| {
+        heap.attach(|m| W::run(m, &shared, plan.part(thread), Driver { heap, plan, gate, tally }))
+    })
+}
+
+type Body<'a> = dyn Fn(usize, &Gate<'_>, &mut Tally) -> Checksum + Sync + 'a;
+
+fn run_threads(events: &Events, threads: usize, body: &Body<'_>) -> Result<Outcome, Payload> {
+    let gate = &Gate::new(threads, events);
+    let run_one = |thread| {
+        let mut tally = Tally::new();
+        let checksum = catch_unwind(AssertUnwindSafe(|| body(thread, gate, &mut tally)));
+        checksum.map(|checksum| (checksum, tally)).inspect_err(|_| gate.abandon())
+    };
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        let spawn = |thread| {
+            let builder = std::thread::Builder::new().name(format!("mutator-{thread}"));
+            builder.spawn_scoped(scope, move || run_one(thread)).inspect_err(|_| gate.abandon())
+        };
+        let running: Vec<_> = (0..threads).map(spawn).collect();
+        let cannot_start = |error| Box::new(format!("cannot start a mutator: {error}")) as Payload;
+        running.into_iter().map(|thread| thread.map_err(cannot_start)?.join()?).collect()
+    });
+    // The first error should be a cause, not a consequence.
+    results.sort_by_key(|result| result.as_ref().is_err_and(|payload| payload.is::<Abandoned>()));
+    Ok(gather(results.into_iter().collect::<Result<_, _>>()?, gate, events))
+}
+
+fn gather(threads: Vec<(Checksum, Tally)>, gate: &Gate<'_>, events: &Events) -> Outcome {
+    let (mut checksum, mut total) = (Checksum(0), Tally::new());
+    for (part, tally) in threads {
+        checksum += part.0;
+        total.latencies += tally.latencies;
+        total.allocated.objects += tally.allocated.objects;
+        total.allocated.bytes += tally.allocated.bytes;
+    }
+    let [_, from, to] = gate.passages()[..] else { unreachable!("a checksum proves three passages") };
+    let measured = events.snapshot().into_iter().filter(|event| (from.wall..to.wall).contains(&event.start));
+    Outcome {
+        checksum: checksum.0,
+        wall: to.wall - from.wall,
+        cpu: to.cpu - from.cpu,
+        latencies: total.latencies,
+        allocated: total.allocated,
+        events: measured.map(|event| Event { start: event.start - from.wall, ..event }).collect(),
+    }
+}
