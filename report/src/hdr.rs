@@ -1,0 +1,79 @@
+//! HdrHistogram's two text formats: the interval log (`.hlog`) and the percentile table (`.hgrm`).
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hdrhistogram::Histogram;
+use hdrhistogram::serialization::interval_log::{
+    IntervalLogIterator, IntervalLogWriterBuilder, LogEntry, Tag,
+};
+use hdrhistogram::serialization::{Deserializer, V2DeflateSerializer};
+
+/// HdrHistogram's tools assume that values are nanoseconds and show them as milliseconds.
+const NS_PER_MS: f64 = 1e6;
+const TICKS_PER_HALF_DISTANCE: u32 = 5;
+const LEGEND: &str = r#""StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram""#;
+
+/// One line of an interval log.
+pub struct Interval {
+    pub tag: Option<&'static str>,
+    pub start: Duration,
+    pub length: Duration,
+    pub histogram: Histogram<u64>,
+}
+
+/// An interval log.
+pub fn log(intervals: impl IntoIterator<Item = Interval>) -> Result<Vec<u8>> {
+    let mut bytes = format!("#[Histogram log format version 1.3]\n{LEGEND}\n").into_bytes();
+    let mut serializer = V2DeflateSerializer::new();
+    let mut writer = IntervalLogWriterBuilder::new()
+        .with_max_value_divisor(NS_PER_MS)
+        .begin_log_with(&mut bytes, &mut serializer)?;
+    for Interval { tag, start, length, histogram } in intervals {
+        writer.write_histogram(&histogram, start, length, tag.and_then(Tag::new))?;
+    }
+    Ok(bytes)
+}
+
+/// The histogram that has this tag in an interval log.
+pub fn tagged(log: &[u8], tag: &str) -> Result<Histogram<u64>> {
+    for entry in IntervalLogIterator::new(log) {
+        let entry = entry.map_err(|error| anyhow!("the log is damaged: {error:?}"))?;
+        if let LogEntry::Interval(interval) = entry
+            && interval.tag() == Tag::new(tag)
+        {
+            let bytes = BASE64_STANDARD.decode(interval.encoded_histogram())?;
+            return Ok(Deserializer::new().deserialize(&mut bytes.as_slice())?);
+        }
+    }
+    bail!("no histogram is tagged `{tag}`")
+}
+
+/// The table of Java's `outputPercentileDistribution`, in milliseconds. Values have six decimals where
+/// Java prints three, which would round most operations to zero.
+pub fn percentiles(histogram: &Histogram<u64>) -> String {
+    let mut table =
+        format!("{:>12} {:>14} {:>10} {:>14}\n\n", "Value", "Percentile", "TotalCount", "1/(1-Percentile)");
+    let mut count = 0;
+    for step in histogram.iter_quantiles(TICKS_PER_HALF_DISTANCE) {
+        count += step.count_since_last_iteration();
+        let (value, quantile) = (step.value_iterated_to() as f64 / NS_PER_MS, step.quantile_iterated_to());
+        let inverse =
+            if quantile < 1.0 { format!(" {:14.2}", 1.0 / (1.0 - quantile)) } else { String::new() };
+        table += &format!("{value:12.6} {quantile:2.12} {count:10}{inverse}\n");
+    }
+    table + &footer(histogram)
+}
+
+fn footer(histogram: &Histogram<u64>) -> String {
+    let [mean, deviation, max] =
+        [histogram.mean(), histogram.stdev(), histogram.max() as f64].map(|ns| ns / NS_PER_MS);
+    let (count, buckets) = (histogram.len(), histogram.buckets());
+    let sub_buckets = (2 * 10_u32.pow(histogram.sigfig().into())).next_power_of_two();
+    format!(
+        "#[Mean    = {mean:12.6}, StdDeviation   = {deviation:12.6}]\n\
+         #[Max     = {max:12.6}, Total count    = {count:12}]\n\
+         #[Buckets = {buckets:12}, SubBuckets     = {sub_buckets:12}]\n"
+    )
+}

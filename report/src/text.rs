@@ -1,0 +1,33 @@
+//! Numbers and users' text, as tables, figures and file names show them.
+
+/// Nanoseconds as milliseconds, to three significant digits or the whole millisecond.
+pub fn milliseconds(ns: f64) -> String {
+    if ns == 0.0 {
+        return "0".to_owned();
+    }
+    let ms = ns / 1e6;
+    let decimals = (2.0 - ms.log10().floor()).clamp(0.0, 6.0) as usize;
+    format!("{ms:.decimals$}")
+}
+
+/// A size in the largest binary unit that shows it exactly.
+pub fn bytes(bytes: u64) -> String {
+    let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
+    let exact = units.into_iter().find(|&(shift, _)| bytes != 0 && bytes.trailing_zeros() >= shift);
+    let (shift, unit) = exact.unwrap_or((0, "B"));
+    format!("{}{unit}", bytes >> shift)
+}
+
+/// A short part of a file name that is harmless on every system. Different texts may share one.
+pub fn slug(text: &str) -> String {
+    const MAX_CHARACTERS: usize = 60;
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let characters = if joined.is_ascii() { MAX_CHARACTERS } else { MAX_CHARACTERS / 2 };
+    if joined.is_empty() { "unnamed".to_owned() } else { joined.chars().take(characters).collect() }
+}
+
+/// Text with line breaks and other control characters turned into spaces.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
