@@ -3,6 +3,7 @@
 //! This crate is the front door: it gathers the others, and [`builtin`] registers all that they
 //! hold. A crate of your own can add a barrier, collector or workload to that registry.
 
+pub mod cli;
 mod invocation;
 mod registry;
 

@@ -1,3 +1,15 @@
 //! Runs gclab's experiment files.
+//!
+//! [`experiment`] turns a file into configurations. [`campaign`] runs each of them several times, every
+//! time in a fresh process that [`child`] serves, and fills a result folder. All that they know of
+//! collectors, barriers and workloads comes through a [`Lab`](lab::Lab).
 
+pub mod campaign;
+pub mod catalog;
+pub mod child;
+pub mod experiment;
+pub mod host;
 pub mod lab;
+mod metrics;
+mod process;
+pub mod settings;

@@ -1,0 +1,67 @@
+//! The process of one invocation.
+//!
+//! It reads its settings as one line of JSON on standard input, and leaves its outcome in a file, so that
+//! a plug-in may print whatever it likes.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io, process, thread};
+
+use anyhow::Result;
+use gclab_report::record::{Metrics, Settings, Status};
+use gclab_report::text;
+use serde::{Deserialize, Serialize};
+
+use crate::lab::{Failure, Lab};
+use crate::{host, metrics, settings};
+
+/// The hidden subcommand that must call [`serve`] with its one argument.
+pub const SUBCOMMAND: &str = "invoke-child";
+
+/// How an invocation ended.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub status: Status,
+    pub message: Option<String>,
+    pub peak_rss_bytes: Option<u64>,
+    pub metrics: Option<Metrics>,
+}
+
+impl Outcome {
+    pub fn failed(status: Status, message: String) -> Self {
+        Self { status, message: Some(message), peak_rss_bytes: None, metrics: None }
+    }
+
+    pub fn path(stem: &Path) -> PathBuf {
+        stem.with_extension("outcome")
+    }
+}
+
+/// Runs one invocation, and writes its files beside `stem`.
+pub fn serve(lab: &dyn Lab, stem: &Path) -> Result<()> {
+    // Linux would list this process as `exe`, after the link that started it. Elsewhere this fails.
+    let _ = fs::write("/proc/self/comm", "gclab");
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let settings: Settings = serde_json::from_str(&line)?;
+    thread::spawn(exit_with_parent);
+    let result = lab.invoke(&settings::configuration(&settings));
+    let peak_rss_bytes = host::peak_rss_bytes();
+    let outcome = match result {
+        Ok(measurement) => {
+            let metrics = Some(metrics::save(measurement, stem)?);
+            Outcome { status: Status::Ok, message: None, peak_rss_bytes, metrics }
+        }
+        Err(Failure::OutOfMemory) => {
+            let message = format!("out of memory in a heap of {}", text::bytes(settings.heap_bytes));
+            Outcome::failed(Status::OutOfMemory, message)
+        }
+        Err(Failure::Crashed(message)) => Outcome::failed(Status::Crashed, message),
+    };
+    Ok(fs::write(Outcome::path(stem), serde_json::to_vec(&Outcome { peak_rss_bytes, ..outcome })?)?)
+}
+
+/// Sleeps on standard input, which the parent holds open until it dies, by whatever signal.
+fn exit_with_parent() {
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    process::exit(1);
+}

@@ -1,0 +1,25 @@
+//! Labels, which gain the values that tell their configurations apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A label as it is given, and each choice that might have to be added to it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Draft {
+    pub base: String,
+    pub facts: Vec<(&'static str, String)>,
+}
+
+/// Each base, followed by its facts that differ among the drafts of that base.
+pub fn finish(drafts: &[&Draft]) -> Vec<String> {
+    let mut values = BTreeMap::<(&str, &str), BTreeSet<&str>>::new();
+    for draft in drafts {
+        for (key, words) in &draft.facts {
+            values.entry((&draft.base, key)).or_default().insert(words);
+        }
+    }
+    let label = |draft: &&Draft| {
+        let telling = draft.facts.iter().filter(|(key, _)| values[&(draft.base.as_str(), *key)].len() > 1);
+        telling.fold(draft.base.clone(), |label, (_, words)| format!("{label} {words}"))
+    };
+    drafts.iter().map(label).collect()
+}
