@@ -6,6 +6,7 @@ use std::time::Duration;
 use gclab_report::folder::Host;
 use gclab_report::record::{Scalar, Settings};
 use gclab_report::text::bytes;
+use gclab_runtime::options::Options;
 use gclab_runtime::plugin::Refusal;
 
 use super::common::{
@@ -155,8 +156,8 @@ fn timeout(scope: Scope<'_>) -> Result<Duration> {
 
 fn invocations(scope: Scope<'_>) -> Result<u64> {
     let given = scope.read(INVOCATIONS.name, |field| value::read(&field.value, &INVOCATIONS))?;
-    let options = given.into_iter().map(|value| (INVOCATIONS.name.to_owned(), value)).collect();
-    Ok(gclab_runtime::options::Options(options).number(&INVOCATIONS))
+    let value = given.unwrap_or_else(|| INVOCATIONS.kind.default_value());
+    Ok(Options::default().with(INVOCATIONS.name, value).number(&INVOCATIONS))
 }
 
 fn fits_in_memory(settings: &Settings, host: &Host) -> std::result::Result<(), Refusal> {
@@ -168,10 +169,12 @@ fn fits_in_memory(settings: &Settings, host: &Host) -> std::result::Result<(), R
 }
 
 fn ends_in_time(settings: &Settings) -> std::result::Result<(), Refusal> {
-    let (Some(rate), Some(&Scalar::Number(ops))) = (settings.rate(), settings.workload_options.get("ops"))
-    else {
-        return Ok(());
+    let Some(rate) = settings.rate() else { return Ok(()) };
+    let number = |key| match settings.workload_options.get(key) {
+        Some(&Scalar::Number(number)) => number,
+        _ => 0,
     };
+    let ops = number("warmup").saturating_add(number("ops"));
     let (needed, allowed) = (ops as f64 / rate as f64, settings.timeout_ns as f64 / 1e9);
     if needed <= allowed {
         return Ok(());

@@ -15,18 +15,12 @@ pub fn read(node: &Node, setting: &Setting) -> Result<Value> {
     let lowercase = text.to_lowercase();
     let value = match setting.kind {
         Kind::Flag { .. } => flag(&lowercase).map(Value::Flag),
-        Kind::Count { min, max, .. } => {
-            count(&lowercase).filter(|n| (min..=max).contains(n)).map(Value::Number)
-        }
-        Kind::Bytes { min, max, power_of_two, .. } => size(text)
-            .filter(|size| (min..=max).contains(size) && (!power_of_two || size.is_power_of_two()))
-            .map(Value::Number),
-        Kind::Fraction { min, max, .. } => {
-            fraction(text).filter(|f| (min..=max).contains(f)).map(Value::Fraction)
-        }
+        Kind::Count { .. } => count(&lowercase).map(Value::Number),
+        Kind::Bytes { .. } => size(text).map(Value::Number),
+        Kind::Fraction { .. } => fraction(text).map(Value::Fraction),
         Kind::Choice(words) => Some(words[position(node, key, &format!("`{key}` value"), words)?].into()),
     };
-    value.ok_or_else(|| {
+    value.filter(|value| setting.kind.admits(value)).ok_or_else(|| {
         let (expected, hint) = (describe(&setting.kind), hint(key, &lowercase));
         Mistake::at(node.line, format!("`{key}` must be {expected}, not {}{hint}", quote(text)))
     })
