@@ -1,4 +1,4 @@
-# How far does a generational collector shorten the latency tail, and does its barrier matter?
+# When does a generational collector shorten the latency tail, and does its barrier matter?
 # Two threads serve requests that arrive at a fixed rate, so a pause delays every request behind it.
 
 collectors:

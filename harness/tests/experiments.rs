@@ -137,6 +137,7 @@ fn a_bad_setting_is_refused_on_its_line() {
         ("seed: 1e19", "whole number"),
         ("invocations: [1, 2]", "not a list"),
         ("heap: 256", "give a unit"),
+        ("heap: [1 2g]", "must be a size"),
         ("heap: 17g", "this machine's memory"),
         ("card_size: 100", "power of two"),
         ("young: nan", "fraction"),
@@ -172,6 +173,7 @@ fn a_bad_entry_is_refused_on_its_line() {
     }
     refused("collectors: {name: serial, heap: 1g}\nworkloads: {name: trees, heap: 2g}", 2, "in one place");
     refused("workloads: trees\ncollector: serial", 2, "did you mean `collectors`");
+    refused(&format!("{MINIMAL}heap:\u{a0}1g\nseed: 1"), 4, "line 3 has a no-break space");
     refused("# nothing\n", 1, "expected a mapping");
     refused(&format!("{MINIMAL}---\n{MINIMAL}"), 4, "second YAML document");
 }

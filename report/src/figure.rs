@@ -86,7 +86,8 @@ fn draw_chart(area: &Area<'_>, title: &str, quantity: &str, curves: &[Vec<Point>
     let nines = points().map(|point| point.0).fold(100.0, f64::max).log10().ceil() as i32;
     let low = points().map(|point| point.1).reduce(f64::min).unwrap_or(1.0).log10().floor() as i32;
     let high = points().map(|point| point.1).reduce(f64::max).unwrap_or(1.0).log10().floor() as i32 + 1;
-    let decades = |from, to| (10_f64.powi(from)..10_f64.powi(to)).log_scale();
+    // A hair wider, or rounding would drop the ticks at the ends.
+    let decades = |from, to| (10_f64.powi(from) * 0.9999..10_f64.powi(to) * 1.0001).log_scale();
     let mut chart = ChartBuilder::on(area)
         .caption(title, FONT)
         .margin(12)

@@ -12,7 +12,7 @@ use hdrhistogram::serialization::{Deserializer, V2DeflateSerializer};
 
 /// HdrHistogram's tools assume that values are nanoseconds and show them as milliseconds.
 const NS_PER_MS: f64 = 1e6;
-const TICKS_PER_HALF_DISTANCE: u32 = 5;
+const TICKS_PER_HALF_DISTANCE: f64 = 5.0;
 const LEGEND: &str = r#""StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram""#;
 
 /// One line of an interval log.
@@ -55,13 +55,20 @@ pub fn tagged(log: &[u8], tag: &str) -> Result<Histogram<u64>> {
 pub fn percentiles(histogram: &Histogram<u64>) -> String {
     let mut table =
         format!("{:>12} {:>14} {:>10} {:>14}\n\n", "Value", "Percentile", "TotalCount", "1/(1-Percentile)");
-    let mut count = 0;
-    for step in histogram.iter_quantiles(TICKS_PER_HALF_DISTANCE) {
-        count += step.count_since_last_iteration();
-        let (value, quantile) = (step.value_iterated_to() as f64 / NS_PER_MS, step.quantile_iterated_to());
-        let inverse =
-            if quantile < 1.0 { format!(" {:14.2}", 1.0 / (1.0 - quantile)) } else { String::new() };
-        table += &format!("{value:12.6} {quantile:2.12} {count:10}{inverse}\n");
+    // The crate's own `iter_quantiles` sums fractions, whose rounding puts some rows a bucket above Java's.
+    let (mut count, mut percentile) = (0, 0.0);
+    for step in histogram.iter_recorded() {
+        count += step.count_at_value();
+        let value = step.value_iterated_to() as f64 / NS_PER_MS;
+        while 100.0 * count as f64 / histogram.len() as f64 >= percentile {
+            let (quantile, inverse) = (percentile / 100.0, 100.0 / (100.0 - percentile));
+            table += &format!("{value:12.6} {quantile:2.12} {count:10} {inverse:14.2}\n");
+            if count == histogram.len() {
+                table += &format!("{value:12.6} {:2.12} {count:10}\n", 1.0);
+                break;
+            }
+            percentile += 100.0 / (TICKS_PER_HALF_DISTANCE * (inverse.log2().floor() + 1.0).exp2());
+        }
     }
     table + &footer(histogram)
 }

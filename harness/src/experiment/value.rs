@@ -106,7 +106,10 @@ fn count(text: &str) -> Option<u64> {
 }
 
 fn size(text: &str) -> Option<u64> {
-    parse_size::Config::new().with_binary().parse_size(text).ok().filter(|_| !has_leading_zero(text))
+    // The parser skips spaces, and would read a list that lacks its comma, `1 2g`, as 12 GiB.
+    let one_number = text.split_whitespace().skip(1).all(|word| word.starts_with(char::is_alphabetic));
+    let size = parse_size::Config::new().with_binary().parse_size(text).ok();
+    size.filter(|_| one_number && !has_leading_zero(text))
 }
 
 fn fraction(text: &str) -> Option<f64> {

@@ -64,6 +64,17 @@ impl Field {
 
 /// The one document of a file.
 pub fn parse(text: &str) -> Result<Node> {
+    document(text).map_err(|mut mistake| {
+        // Text that is pasted from a web page has these, and they look like spaces.
+        if let Some(index) = text.lines().position(|line| line.contains('\u{a0}')) {
+            mistake.message +=
+                &format!("; line {} has a no-break space, which YAML does not take for a space", index + 1);
+        }
+        mistake
+    })
+}
+
+fn document(text: &str) -> Result<Node> {
     let mut reader = Reader { parser: Parser::new_from_str(text), anchors: BTreeMap::new(), nodes: 0 };
     let mut document = Node { line: 1, content: Content::Empty };
     loop {
