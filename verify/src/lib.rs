@@ -1,1 +1,3 @@
 //! gclab's model checker.
+
+pub mod engine;
