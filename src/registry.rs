@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 
 use gclab_harness::lab::{Configuration, Failure, Lab, Measurement};
-use gclab_runtime::barrier::NoBarrier;
+use gclab_runtime::barrier::{NoBarrier, Pair};
 use gclab_runtime::collector::AnyCollector;
 use gclab_runtime::memory::{Narrow, Native, Wide};
 use gclab_runtime::options::Options;
@@ -72,8 +72,7 @@ impl<Barriers: BarrierList, Workloads: WorkloadList> Registry<Barriers, Workload
         let roles: Vec<_> = name_of::<B>().into_keys().collect();
         let [role] = roles[..] else { panic!("the barrier `{}` must fill exactly one role", B::ABOUT.name) };
         self.entries.barriers.push((role, B::ABOUT));
-        self.entries.sets.insert(name_of::<B>(), B::CONTRACT);
-        Workloads::compile_with::<B>(&mut self.entries);
+        Barriers::visit_sets_with::<B>(&mut NewSet::<Workloads>(&mut self.entries, PhantomData));
         Registry { entries: self.entries, types: PhantomData }
     }
 
@@ -82,7 +81,7 @@ impl<Barriers: BarrierList, Workloads: WorkloadList> Registry<Barriers, Workload
     pub fn workload<W: Workload>(mut self) -> Registry<Barriers, (W, Workloads)> {
         assert_new(W::ABOUT, self.workloads());
         self.entries.workloads.push(W::ABOUT);
-        Barriers::compile_into::<W>(&mut self.entries);
+        Barriers::visit_sets(&mut NewWorkload::<W>(&mut self.entries, PhantomData));
         Registry { entries: self.entries, types: PhantomData }
     }
 }
@@ -93,29 +92,73 @@ fn assert_new(about: About, others: impl IntoIterator<Item = About>) {
 }
 
 fn name_of<B: Barrier>() -> SetName {
-    Role::ALL
-        .into_iter()
-        .filter(|&role| B::CONTRACT.fills(role))
-        .map(|role| (role, B::ABOUT.name.into()))
-        .collect()
+    let roles = |(contract, about): (Contract, About)| {
+        Role::ALL
+            .into_iter()
+            .filter(move |&role| contract.fills(role))
+            .map(move |role| (role, about.name.into()))
+    };
+    B::parts().into_iter().flat_map(roles).collect()
+}
+
+#[doc(hidden)]
+pub trait SetVisitor {
+    fn visit<B: Barrier>(&mut self);
+}
+
+struct NewSet<'a, Workloads>(&'a mut Entries, PhantomData<Workloads>);
+
+impl<Workloads: WorkloadList> SetVisitor for NewSet<'_, Workloads> {
+    fn visit<B: Barrier>(&mut self) {
+        self.0.sets.insert(name_of::<B>(), B::CONTRACT);
+        Workloads::compile_with::<B>(self.0);
+    }
+}
+
+struct NewWorkload<'a, W>(&'a mut Entries, PhantomData<W>);
+
+impl<W: Workload> SetVisitor for NewWorkload<'_, W> {
+    fn visit<B: Barrier>(&mut self) {
+        self.0.compile::<W, B>();
+    }
 }
 
 /// The barriers of a [`Registry`], as nested pairs.
 pub trait BarrierList {
+    /// Visits every set of these barriers.
     #[doc(hidden)]
-    fn compile_into<W: Workload>(entries: &mut Entries);
+    fn visit_sets(visitor: &mut impl SetVisitor);
+
+    /// Visits the sets that one more barrier would add.
+    #[doc(hidden)]
+    fn visit_sets_with<New: Barrier>(visitor: &mut impl SetVisitor);
 }
 
 impl BarrierList for () {
-    fn compile_into<W: Workload>(entries: &mut Entries) {
-        entries.compile::<W, NoBarrier>();
+    fn visit_sets(visitor: &mut impl SetVisitor) {
+        visitor.visit::<NoBarrier>();
+    }
+
+    fn visit_sets_with<New: Barrier>(visitor: &mut impl SetVisitor) {
+        visitor.visit::<New>();
     }
 }
 
 impl<B: Barrier, Rest: BarrierList> BarrierList for (B, Rest) {
-    fn compile_into<W: Workload>(entries: &mut Entries) {
-        entries.compile::<W, B>();
-        Rest::compile_into::<W>(entries);
+    fn visit_sets(visitor: &mut impl SetVisitor) {
+        Rest::visit_sets(visitor);
+        Rest::visit_sets_with::<B>(visitor);
+    }
+
+    fn visit_sets_with<New: Barrier>(visitor: &mut impl SetVisitor) {
+        Rest::visit_sets_with::<New>(visitor);
+        // Constant conditions, so that no code is generated for a pair that cannot run.
+        if const { Contract::paired(New::CONTRACT, B::CONTRACT).is_some() } {
+            visitor.visit::<Pair<New::On<Native>, B::On<Native>>>();
+        }
+        if const { Contract::paired(B::CONTRACT, New::CONTRACT).is_some() } {
+            visitor.visit::<Pair<B::On<Native>, New::On<Native>>>();
+        }
     }
 }
 

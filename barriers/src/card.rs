@@ -10,13 +10,13 @@
 //! Neither looks at the holder or the value, which is what makes them cheap. The conditional form
 //! trades a load for fewer stores, so threads that write near each other stop fighting over the
 //! table's cache lines. Cards are cleaned only in pauses, and no pause falls between the store and
-//! the mark, so neither form needs a fence.
+//! the mark, so neither form needs a fence. A marking barrier that shares the cards adds its own.
 
 use gclab_runtime::address::{Area, Object, Slot, Slots};
 use gclab_runtime::barrier::{Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
-use gclab_runtime::roles::{Contract, Precision, Remembered, Remembering, Roles};
+use gclab_runtime::roles::{CardMarking, Contract, Precision, Remembered, Remembering, Roles};
 use gclab_runtime::setup::BarrierSetup;
 
 use crate::cards::{CARD_SIZE, Cards};
@@ -45,10 +45,16 @@ unsafe impl<M: Memory, const CONDITIONAL: bool> Barrier for Card<M, CONDITIONAL>
     } else {
         About { name: "card", summary: "dirties the slot's card on every store", settings: &[CARD_SIZE] }
     };
-    const CONTRACT: Contract = Contract::remembering(Precision::Card);
+    const CONTRACT: Contract = Contract::remembering(Precision::Card(if CONDITIONAL {
+        CardMarking::IfClean
+    } else {
+        CardMarking::Always
+    }));
 
     fn new(setup: &mut BarrierSetup<'_, '_, M>) -> Self {
-        Self { cards: Cards::new(setup) }
+        let cards = Cards::new(setup, "cards");
+        setup.shared_cards = Some(cards.0);
+        Self { cards }
     }
 
     fn roles(self) -> Roles {

@@ -18,16 +18,18 @@ pub const CARD_SIZE: Setting = Setting {
 
 const CLEAN: u8 = 0;
 const DIRTY: u8 = 1;
+/// Marking has dealt with the card, and the next young collection has not.
+const PRECLEANED: u8 = 2;
 
 /// A card table.
 #[derive(Clone, Copy)]
-pub struct Cards<M>(Table<M, u8>);
+pub struct Cards<M>(pub Table<M, u8>);
 
 impl<M: Memory> Cards<M> {
     /// A clean table with cards of [`CARD_SIZE`].
-    pub fn new(setup: &mut Setup<'_, M>) -> Self {
+    pub fn new(setup: &mut Setup<'_, M>, name: &'static str) -> Self {
         let bytes = setup.options().number(&CARD_SIZE) as usize;
-        Self(setup.table("cards", bytes))
+        Self(setup.table(name, bytes))
     }
 
     /// Dirties the card of a place, publishing the writes before it to whoever cleans that card.
@@ -55,20 +57,32 @@ impl<M: Memory> Cards<M> {
         }
     }
 
-    /// Cleans each run of dirty cards in `area`, and then gives its part of the area to `visit`.
+    /// Cleans each run of cards in `area` that are not clean, and then gives its part of the area to `visit`.
     #[track_caller]
-    pub fn clean(&self, area: Area, mut visit: impl FnMut(Area)) {
+    pub fn clean(&self, area: Area, visit: impl FnMut(Area)) {
+        self.change(area, CLEAN, visit);
+    }
+
+    /// Like [`Cards::clean`] for dirty cards, but leaves them for it to find again.
+    #[track_caller]
+    pub fn preclean(&self, area: Area, visit: impl FnMut(Area)) {
+        self.change(area, PRECLEANED, visit);
+    }
+
+    #[track_caller]
+    fn change(&self, area: Area, to: u8, mut visit: impl FnMut(Area)) {
         let Range { mut start, end } = self.0.indices(area);
         while let Some(first) = self.0.find_nonzero(start..end) {
             start = first;
-            loop {
-                self.0.entry(start).store(CLEAN, Relaxed);
+            while start < end && ![CLEAN, to].contains(&self.0.entry(start).load(Relaxed)) {
+                self.0.entry(start).store(to, Relaxed);
                 start += 1;
-                if start == end || self.0.entry(start).load(Relaxed) == CLEAN {
-                    break;
-                }
             }
-            visit(self.0.area(first..start).within(area));
+            if start == first {
+                start += 1;
+            } else {
+                visit(self.0.area(first..start).within(area));
+            }
         }
     }
 }

@@ -91,7 +91,7 @@ unsafe impl<M: Memory> Barrier for ObjectLogging<M> {
 impl<M: Memory> Remembering for ObjectLogging<M> {
     fn take(&self, _: Area, into: &mut dyn Remembered) {
         self.log.drain(|objects| {
-            objects.iter().for_each(|&object| self.logged.clear_unshared(object));
+            objects.iter().for_each(|&object| self.logged.clear::<false>(object));
             into.objects(objects);
         });
         self.recorded.take().iter().for_each(|slots| into.slots(slots));

@@ -10,3 +10,19 @@ pub const PROMOTION_FAILURES: &str = "promotion_failures";
 pub const PROMOTED_BYTES: &str = "promoted_bytes";
 /// Bytes of objects that were copied or slid.
 pub const RELOCATED_BYTES: &str = "relocated_bytes";
+/// Concurrent cycles that ran to their end.
+pub const CONCURRENT_CYCLES: &str = "concurrent_cycles";
+/// Full collections that a concurrent cycle should have made unnecessary.
+pub const CONCURRENT_MODE_FAILURES: &str = "concurrent_mode_failures";
+/// Times that a mutator waited for a concurrent cycle to free memory.
+pub const ALLOCATION_STALLS: &str = "allocation_stalls";
+/// Objects and slots that remark pauses were given to shade or rescan.
+pub const REMARK_WORK: &str = "remark_work";
+/// Bytes that concurrent markings kept.
+pub const MARKED_BYTES: &str = "marked_bytes";
+/// Of those, the bytes that an exact retrace at remark did not reach.
+pub const FLOATING_GARBAGE_BYTES: &str = "floating_garbage_bytes";
+/// Bytes that sweeps found free.
+pub const SWEPT_BYTES: &str = "swept_bytes";
+/// Of those, the bytes in holes of less than 1 KiB.
+pub const FRAGMENTED_BYTES: &str = "fragmented_bytes";

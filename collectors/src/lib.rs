@@ -6,9 +6,11 @@
 pub mod counters;
 mod generational;
 mod mark_compact;
+pub mod mark_sweep;
 mod none;
 pub mod parts;
 
-pub use generational::Serial;
+pub use generational::{Cms, ConcurrentGenerations, Parallel, Serial};
 pub use mark_compact::MarkCompact;
+pub use mark_sweep::MarkSweep;
 pub use none::NoCollector;

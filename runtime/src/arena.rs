@@ -16,6 +16,7 @@ use crate::memory::{Memory, Update, Word};
 pub struct Arena<M> {
     base: NonNull<u8>,
     bytes: usize,
+    poisons: bool,
     memory: PhantomData<M>,
 }
 
@@ -31,8 +32,8 @@ impl<M: Memory> Arena<M> {
 
     /// # Safety
     /// `base` must be valid for `bytes` bytes for as long as the arena is used.
-    pub(crate) unsafe fn new(base: NonNull<u8>, bytes: usize) -> Self {
-        Self { base, bytes, memory: PhantomData }
+    pub(crate) unsafe fn new(base: NonNull<u8>, bytes: usize, poisons: bool) -> Self {
+        Self { base, bytes, poisons, memory: PhantomData }
     }
 
     /// All of the heap that can hold objects.
@@ -170,6 +171,13 @@ impl<M: Memory> Arena<M> {
     pub(crate) fn zero(&self, area: Area) {
         // SAFETY: only an allocation buffer is zeroed, by the thread that it was given to.
         unsafe { M::zero::<M::Width>(self.words(area)) }
+    }
+
+    /// Declares that `area` holds no live object. With `check_heap` it is poisoned.
+    pub fn freed(&self, area: Area) {
+        if self.poisons {
+            crate::check::poison(self, area);
+        }
     }
 
     /// Starts to fetch a place that will be read soon. It may lie outside the heap.

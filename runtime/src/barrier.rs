@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use crate::address::{Object, Slot, Slots};
 use crate::memory::{Memory, Native};
 use crate::plugin::About;
-use crate::roles::{Contract, Roles};
+use crate::roles::{CardMarking, Contract, Precision, Roles};
 use crate::setup::BarrierSetup;
 
 /// Code around the mutator's accesses to reference slots.
@@ -33,6 +33,12 @@ pub unsafe trait Barrier: Copy + Send + Sync + 'static {
     const ABOUT: About;
     /// The role that it fills, and on what terms.
     const CONTRACT: Contract;
+
+    /// The single barriers that this one is made of.
+    #[doc(hidden)]
+    fn parts() -> Vec<(Contract, About)> {
+        vec![(Self::CONTRACT, Self::ABOUT)]
+    }
 
     /// Builds the barrier of a new heap.
     fn new(setup: &mut BarrierSetup<'_, '_, Self::Memory>) -> Self;
@@ -91,6 +97,9 @@ pub struct Write {
     pub value: Option<Object>,
     /// How it is written. It is a constant once the hook is inlined.
     pub kind: WriteKind,
+    /// For a marking barrier: how the remembering barrier around it will then mark the slot's card.
+    /// It is a constant too.
+    pub card: Option<CardMarking>,
 }
 
 /// The ways to write one slot.
@@ -133,5 +142,82 @@ unsafe impl<M: Memory> Barrier for NoBarrier<M> {
     #[inline(always)]
     fn copy<R>(&self, (): &(), _: Object, _: Slots<M>, commit: impl FnOnce() -> R) -> R {
         commit()
+    }
+}
+
+/// A marking barrier inside a remembering one. It fills no role unless they
+/// [can be paired](Contract::paired).
+#[derive(Clone, Copy)]
+pub struct Pair<Mark, Remember>(Mark, Remember);
+
+// SAFETY: each hook runs both barriers' hooks, so each keeps its own invariant.
+unsafe impl<Mark: Barrier, Remember: Barrier<Memory = Mark::Memory>> Barrier for Pair<Mark, Remember> {
+    type Memory = Mark::Memory;
+    type On<N: Memory> = Pair<Mark::On<N>, Remember::On<N>>;
+    type Thread = (Mark::Thread, Remember::Thread);
+
+    const ABOUT: About = Mark::ABOUT;
+    const CONTRACT: Contract = match Contract::paired(Mark::CONTRACT, Remember::CONTRACT) {
+        Some(contract) => contract,
+        None => Contract::NONE,
+    };
+
+    fn parts() -> Vec<(Contract, About)> {
+        [Mark::parts(), Remember::parts()].concat()
+    }
+
+    fn new(setup: &mut BarrierSetup<'_, '_, Self::Memory>) -> Self {
+        let remembering = Remember::new(setup);
+        Self(Mark::new(setup), remembering)
+    }
+
+    fn roles(self) -> Roles {
+        Roles { marking: self.0.roles().marking, remembering: self.1.roles().remembering }
+    }
+
+    #[inline(always)]
+    fn write<R>(&self, thread: &Self::Thread, write: Write, commit: impl FnOnce() -> R) -> R {
+        let card = if let Some(Precision::Card(marking)) = Remember::CONTRACT.remembering {
+            Some(marking)
+        } else {
+            None
+        };
+        self.1.write(&thread.1, write, || self.0.write(&thread.0, Write { card, ..write }, commit))
+    }
+
+    #[inline(always)]
+    fn copy<R>(
+        &self,
+        thread: &Self::Thread,
+        holder: Object,
+        slots: Slots<Self::Memory>,
+        commit: impl FnOnce() -> R,
+    ) -> R {
+        self.1.copy(&thread.1, holder, slots, || self.0.copy(&thread.0, holder, slots, commit))
+    }
+
+    #[inline(always)]
+    fn initialize<R>(&self, thread: &Self::Thread, write: Write, commit: impl FnOnce() -> R) -> R {
+        self.1.initialize(&thread.1, write, || self.0.initialize(&thread.0, write, commit))
+    }
+
+    #[inline(always)]
+    fn load(
+        &self,
+        thread: &Self::Thread,
+        slot: Slot,
+        read: impl FnOnce() -> Option<Object>,
+    ) -> Option<Object> {
+        self.1.load(&thread.1, slot, || self.0.load(&thread.0, slot, read))
+    }
+
+    fn flush(&self, thread: &Self::Thread) {
+        self.0.flush(&thread.0);
+        self.1.flush(&thread.1);
+    }
+
+    fn exit(&self, thread: &Self::Thread) {
+        self.0.exit(&thread.0);
+        self.1.exit(&thread.1);
     }
 }

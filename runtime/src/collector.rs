@@ -117,6 +117,8 @@ impl Buffer {
 /// The kinds of collection that a workload can ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
+    /// Of the young generation; a full collection where there is none.
+    Young,
     /// Of the whole heap, in a pause.
     Full,
     /// A concurrent cycle; a full collection where there is none.

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::PoisonError;
 
 use crate::address::{Area, Object};
-use crate::check::{self, Checker};
+use crate::check::Checker;
 use crate::collector::OutOfMemory;
 use crate::events::{Event, EventKind, Events};
 use crate::memory::Memory;
@@ -15,12 +15,8 @@ use crate::world::World;
 /// A thread that is in collector code: a mutator on a slow path, or one of the collector's own.
 pub struct Context<'a, M: Memory> {
     pub(crate) world: &'a World<M>,
-    pub(crate) caller: Option<Caller<'a, M>>,
-}
-
-/// An attached thread, and how to flush its barrier.
-pub(crate) struct Caller<'a, M> {
     pub(crate) thread: &'a Thread<M>,
+    /// Flushes the thread's barrier.
     pub(crate) flush: &'a dyn Fn(),
 }
 
@@ -28,13 +24,6 @@ impl<'a, M: Memory> Context<'a, M> {
     /// The heap's event stream.
     pub fn events(&self) -> &'a Events {
         &self.world.events
-    }
-
-    /// Tells the heap checker that `area` holds no live object. With `check_heap` it is poisoned.
-    pub fn freed(&self, area: Area) {
-        if self.world.check_heap {
-            check::poison(&self.world.arena, area);
-        }
     }
 
     /// Stops every thread and runs `work`. If another pause comes first it waits for that instead,
@@ -46,9 +35,10 @@ impl<'a, M: Memory> Context<'a, M> {
         world.safepoints.stop(&others);
         let stopped = Stopped { context: self, threads: &threads, name: Cell::new(name) };
         let result = world.or_fail(|| stopped.checked(work));
-        world.safepoints.release(&others, true);
+        // Read first: a thread that the release wakes may take this one's core for a whole time slice.
         let kind = EventKind::Pause(world.events.now() - start);
         world.events.record(Event { name: stopped.name.get(), start, kind });
+        world.safepoints.release(&others, true);
         Some(result)
     }
 
@@ -64,20 +54,20 @@ impl<'a, M: Memory> Context<'a, M> {
         }
     }
 
-    /// Stops the threads one at a time, and shows each one's roots to `visit`. Each stop is a stall.
+    /// Stops the other threads one at a time, and shows each one's roots to `visit`. The time for
+    /// which it holds a thread is recorded as a stall.
     pub fn handshake(&self, name: &'static str, mut visit: impl FnMut(Object)) {
         let threads = std::iter::repeat_with(|| self.try_coordinate()).flatten().next().unwrap_or_default();
         let world = self.world;
-        for thread in &threads {
-            let alone = self.others(std::slice::from_ref(thread));
+        for thread in self.others(&threads) {
+            world.safepoints.stop(&[thread]);
             world.events.timed(name, EventKind::Stall, || {
-                world.safepoints.stop(&alone);
                 world.or_fail(|| {
                     world.retire_buffers(thread);
                     thread.roots.update(&mut in_place(&mut visit));
                 });
-                world.safepoints.release(&alone, false);
             });
+            world.safepoints.release(&[thread], false);
         }
         world.safepoints.release(&[], true);
     }
@@ -95,24 +85,29 @@ impl<'a, M: Memory> Context<'a, M> {
 
     /// Runs `wait`, which must not touch the heap, in a safe region.
     pub fn blocking<R>(&self, wait: impl FnOnce() -> R) -> R {
-        let Some(caller) = &self.caller else { return wait() };
-        (caller.flush)();
-        self.world.safepoints.enter(caller.thread);
+        (self.flush)();
+        self.world.safepoints.enter(self.thread);
         let result = catch_unwind(AssertUnwindSafe(wait));
-        self.world.safepoints.leave(caller.thread);
+        self.world.safepoints.leave(self.thread);
         result.unwrap_or_else(|payload| resume_unwind(payload))
     }
 
     /// Stops here if a pause is waiting for this thread.
     pub fn poll(&self) {
-        if let Some(caller) = self.caller.as_ref().filter(|caller| caller.thread.is_armed()) {
-            self.blocking(|| self.world.safepoints.await_release(caller.thread));
+        if self.thread.is_armed() {
+            self.blocking(|| self.world.safepoints.await_release(self.thread));
         }
     }
 
+    /// Lets this thread's helpers ask whether it should [`poll`](Context::poll).
+    pub fn is_awaited(&self) -> impl Fn() -> bool + Sync + use<'a, M> {
+        let thread = self.thread;
+        move || thread.is_armed()
+    }
+
     /// The slow path of allocation.
-    pub(crate) fn allocate(&self, thread: &Thread<M>, granules: usize) -> Object {
-        let (world, allocator) = (self.world, &thread.allocator);
+    pub(crate) fn allocate(&self, granules: usize) -> Object {
+        let (world, allocator) = (self.world, &self.thread.allocator);
         self.poll();
         if !allocator.prepare(&world.arena, granules) {
             let mut buffers = allocator.retire(|buffers| world.collector.retire(buffers));
@@ -128,18 +123,15 @@ impl<'a, M: Memory> Context<'a, M> {
     /// The coordinator stays running, so no other pause can begin before it has used its result.
     fn try_coordinate(&self) -> Option<Threads<M>> {
         let threads = self.world.safepoints.try_coordinate();
-        match (&threads, &self.caller) {
-            (None, _) => self.blocking(|| self.world.safepoints.await_no_coordinator()),
-            (Some(_), Some(caller)) => (caller.flush)(),
-            (Some(_), None) => {}
+        match threads {
+            Some(_) => (self.flush)(),
+            None => self.blocking(|| self.world.safepoints.await_no_coordinator()),
         }
         threads
     }
 
-    fn others<'t>(&self, threads: &'t [std::sync::Arc<Thread<M>>]) -> Vec<&'t Thread<M>> {
-        let is_caller =
-            |thread| self.caller.as_ref().is_some_and(|caller| std::ptr::eq(caller.thread, thread));
-        threads.iter().map(|thread| &**thread).filter(|&thread| !is_caller(thread)).collect()
+    fn others<'t>(&self, threads: &'t Threads<M>) -> Vec<&'t Thread<M>> {
+        threads.iter().map(|thread| &**thread).filter(|&thread| !std::ptr::eq(thread, self.thread)).collect()
     }
 }
 
@@ -161,11 +153,6 @@ impl<M: Memory> Stopped<'_, M> {
     /// The heap's event stream.
     pub fn events(&self) -> &Events {
         self.context.events()
-    }
-
-    /// See [`Context::freed`].
-    pub fn freed(&self, area: Area) {
-        self.context.freed(area);
     }
 
     /// Changes the name under which this pause is recorded.

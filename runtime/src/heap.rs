@@ -1,6 +1,5 @@
 //! Making a heap, and attaching threads to it.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -66,7 +65,7 @@ pub struct Heap<B: Barrier> {
 impl<B: Barrier> Heap<B> {
     /// Maps the heap and starts the collector, unless it cannot work with these settings and barriers.
     pub fn new(collector: &AnyCollector<B::Memory>, config: &HeapConfig) -> Result<Self, Refusal> {
-        config.options.check(B::ABOUT.settings)?;
+        B::parts().iter().try_for_each(|(_, about)| config.options.check(about.settings))?;
         let mut barrier = None;
         let running = Running::new(collector, config, B::CONTRACT, &mut |setup| {
             assert!(barrier.is_none(), "the collector built its barriers twice");
@@ -104,15 +103,16 @@ impl<B: Barrier> Heap<B> {
         self.running.world.safepoints.failure().map_or(Ok(()), Err)
     }
 
-    /// The collector, if it is a `C`, and a context for a thread that is no mutator. With these a
-    /// model plays the collector's own thread, which is not started under one.
+    /// Plays the collector's own thread, which is not started under a model.
     ///
     /// # Safety
     /// The caller takes on the contract of [`Collector`](crate::Collector).
-    pub unsafe fn collector<C: Instance<B::Memory>>(&self) -> Option<(&C, Context<'_, B::Memory>)> {
+    pub unsafe fn as_collector<R>(
+        &self,
+        work: impl FnOnce(&dyn Instance<B::Memory>, &Context<'_, B::Memory>) -> R,
+    ) -> R {
         let world = &*self.running.world;
-        let collector: &dyn Any = &*world.collector;
-        Some((collector.downcast_ref()?, Context { world, caller: None }))
+        world.as_collector(|context| work(&*world.collector, context))
     }
 }
 
@@ -134,7 +134,7 @@ impl<M: Memory> Running<M> {
         let objects = M::Mapping::new("heap", bytes)
             .map_err(|error| Refusal::new("heap", format!("cannot map {bytes} bytes: {error}")))?;
         // SAFETY: the world keeps the mapping.
-        let arena = unsafe { Arena::new(objects.base(), bytes) };
+        let arena = unsafe { Arena::new(objects.base(), bytes, config.check_heap) };
         let mut setup = Setup { arena, config, resources: Vec::new() };
         let collector =
             (collector.build)(&mut CollectorSetup { setup: &mut setup, contract, build_barriers });
@@ -151,7 +151,7 @@ impl<M: Memory> Running<M> {
         });
         let collector_thread = (!M::IS_MODEL).then(|| {
             let world = world.clone();
-            let run = move || world.or_fail(|| world.collector.run(&Context { world: &world, caller: None }));
+            let run = move || world.as_collector(|context| world.collector.run(context));
             std::thread::Builder::new().name("gc".into()).spawn(run).expect("cannot start the gc thread")
         });
         Ok(Self { world, collector_thread })

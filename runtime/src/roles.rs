@@ -27,6 +27,18 @@ impl Contract {
         Self { remembering: Some(precision), ..Self::NONE }
     }
 
+    /// Of a marking and a remembering barrier together, if any collector could run such a pair. Only
+    /// cards stay valid while old objects are freed beside the mutators.
+    pub const fn paired(marking: Self, remembering: Self) -> Option<Self> {
+        match (marking, remembering) {
+            (
+                Self { marking: Some(needs), remembering: None },
+                Self { marking: None, remembering: Some(precision @ Precision::Card(_)) },
+            ) => Some(Self { marking: Some(needs), remembering: Some(precision) }),
+            _ => None,
+        }
+    }
+
     /// Whether it fills `role`.
     pub const fn fills(self, role: Role) -> bool {
         match role {
@@ -66,12 +78,21 @@ impl MarkingNeeds {
 /// What a remembering barrier records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
-    /// A range of addresses that was written.
-    Card,
+    /// The card that was written, in a table that a marking barrier may share.
+    Card(CardMarking),
     /// An object that was written.
     Object,
     /// A slot that was written.
     Slot,
+}
+
+/// How a barrier marks a card after a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CardMarking {
+    /// With a bare store.
+    Always,
+    /// With a store only if a load finds the card clean.
+    IfClean,
 }
 
 /// The collector's side of a barrier set.
@@ -102,6 +123,14 @@ pub trait Marking: Send + Sync {
     /// One collector thread calls this, now and then beside the mutators, and once more at remark,
     /// when every mutator has flushed.
     fn hand_over(&self, marker: &mut dyn MarkWork);
+
+    /// Like [`Marking::hand_over`], but called often while the marker still has grey objects. It is
+    /// for work that would otherwise pile up.
+    fn relieve(&self, _marker: &mut dyn MarkWork) {}
+
+    /// A young collection is about to take the remembering barrier's entries, in the middle of a
+    /// marking. Young objects will move; a marker ignores their addresses.
+    fn before_young_collection(&self) {}
 
     /// Forgets what mutators noted while no marking was in progress, or for one that was abandoned.
     /// It is called before a marking begins.

@@ -3,6 +3,8 @@
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::address::{Address, GRANULE};
 use crate::arena::Arena;
@@ -95,6 +97,8 @@ impl<M> Default for Geometry<M> {
 pub struct BarrierSetup<'s, 'a, M: Memory> {
     setup: &'s mut Setup<'a, M>,
     geometry: Geometry<M>,
+    /// The remembering barrier's card table, which it may leave here for the marking barrier.
+    pub shared_cards: Option<Table<M, u8>>,
 }
 
 impl<M: Memory> BarrierSetup<'_, '_, M> {
@@ -133,9 +137,25 @@ impl<M: Memory> CollectorSetup<'_, '_, M> {
         Marks::new(table, self.atomic(), self.arena.whole().end)
     }
 
+    /// For memory that the collector allocates by itself, so that it is counted as metadata.
+    pub fn meter(&mut self) -> Meter {
+        Meter(self.keep(AtomicUsize::new(0), |peak| peak.load(Relaxed)))
+    }
+
     /// Builds the barriers and returns the collector's side of them. Every collector calls this once.
     pub fn barriers(&mut self, geometry: Geometry<M>) -> Roles {
-        (self.build_barriers)(&mut BarrierSetup { setup: self.setup, geometry })
+        (self.build_barriers)(&mut BarrierSetup { setup: self.setup, geometry, shared_cards: None })
+    }
+}
+
+/// Keeps the greatest size that a structure has had.
+#[derive(Clone, Copy)]
+pub struct Meter(Shared<AtomicUsize>);
+
+impl Meter {
+    /// Notes the structure's present size.
+    pub fn note(&self, bytes: usize) {
+        self.0.fetch_max(bytes, Relaxed);
     }
 }
 

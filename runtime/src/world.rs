@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use crate::arena::Arena;
 use crate::check::Checker;
 use crate::collector::{Instance, panic_message};
+use crate::context::Context;
 use crate::events::Events;
 use crate::memory::Memory;
 use crate::roots::Globals;
@@ -29,6 +30,15 @@ pub(crate) struct World<M: Memory> {
 impl<M: Memory> World<M> {
     pub(crate) fn retire_buffers(&self, thread: &Thread<M>) {
         thread.allocator.retire(|buffers| self.collector.retire(buffers));
+    }
+
+    /// Attaches the calling thread as the collector's own, so that pauses stop it too.
+    pub(crate) fn as_collector<R>(&self, work: impl FnOnce(&Context<'_, M>) -> R) -> R {
+        let thread = self.safepoints.attach();
+        let context = Context { world: self, thread: &thread, flush: &|| () };
+        let result = catch_unwind(AssertUnwindSafe(|| self.or_fail(|| work(&context))));
+        self.safepoints.detach(&thread);
+        result.unwrap_or_else(|payload| resume_unwind(payload))
     }
 
     /// Runs collector code. If it panics the heap may be half collected, so no mutator may go on.

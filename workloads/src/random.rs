@@ -157,7 +157,8 @@ impl<'a, 'h> Program<'a, 'h> {
         match self.rng.below(10_000) {
             0 => m.collect(Request::Full),
             1 => m.collect(Request::Concurrent),
-            2..5 => heap.into_iter().for_each(|heap| self.start_guest(m, heap)),
+            2 => m.collect(Request::Young),
+            3..5 => heap.into_iter().for_each(|heap| self.start_guest(m, heap)),
             5..30 => m.blocking(std::thread::yield_now),
             30..200 => self.pass_through_global(m, lower),
             200..500 => m.set(&self.locals[lower], None),

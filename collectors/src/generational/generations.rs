@@ -1,11 +1,6 @@
 //! Eden and two survivor spaces over an old generation, with their young and full collections.
 //!
-//! ```text
-//! | old                                | survivor | eden               | survivor |
-//! ```
-//!
-//! With eden in the middle, what a young collection condemns is one range, whichever survivor space
-//! is in use. A full collection slides everything to the bottom. If it does not all fit the old
+//! A full collection slides everything to the bottom. If it does not all fit the old
 //! generation the heap is *overflowing*: all the free memory serves as eden, and the next collection
 //! is a full one too.
 
@@ -13,65 +8,17 @@ use gclab_runtime::address::{Address, Area, GRANULE, Object, Position, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Need};
 use gclab_runtime::context::Stopped;
-use gclab_runtime::header::Header;
 use gclab_runtime::memory::{Memory, Monitor};
-use gclab_runtime::options::{Kind, Options, Setting};
 use gclab_runtime::roles::{Remembered, Remembering};
 use gclab_runtime::setup::Setup;
 use gclab_runtime::side::{Bitmap, Marks};
 
+use super::layout::Layout;
 use crate::counters::{PROMOTED_BYTES, PROMOTION_FAILURES, RELOCATED_BYTES, YOUNG_COLLECTIONS};
 use crate::parts::compactor::Compactor;
 use crate::parts::crew::Crew;
 use crate::parts::evacuator::{Destination, Incoming, Outcome, Plan, evacuate};
 use crate::parts::space::{BumpSpace, Space, is_worth_going_on};
-
-pub const YOUNG: Setting = Setting {
-    name: "young",
-    help: "the young generation's share of the heap",
-    kind: Kind::Fraction { default: 1.0 / 3.0, min: 0.001, max: 0.9 },
-};
-
-pub const SURVIVOR: Setting = Setting {
-    name: "survivor",
-    help: "each survivor space's share of the young generation",
-    kind: Kind::Fraction { default: 0.1, min: 0.0, max: 0.45 },
-};
-
-pub const MAX_AGE: Setting = Setting {
-    name: "max_age",
-    help: "the most young collections that an object survives before it is promoted",
-    kind: Kind::Count { default: Header::MAX_AGE as u64, min: 0, max: Header::MAX_AGE as u64 },
-};
-
-pub const LARGE_OBJECT: Setting = Setting {
-    name: "large_object",
-    help: "objects of this size, or of half of eden, are born old",
-    kind: Kind::Bytes { default: 256 << 10, min: 8, max: 1 << 40, power_of_two: false },
-};
-
-/// Where the spaces lie.
-#[derive(Clone, Copy)]
-pub struct Layout {
-    pub old: Area,
-    eden: Area,
-    survivors: [Area; 2],
-}
-
-impl Layout {
-    pub fn new(whole: Area, young_share: f64, options: &Options) -> Self {
-        let share = |area: Area, share: f64| (area.granules() as f64 * share) as usize;
-        let (old, young) = whole.split(whole.granules() - share(whole, young_share));
-        let survivor = share(young, options.fraction(&SURVIVOR));
-        let (lower, rest) = young.split(survivor);
-        let (eden, upper) = rest.split(rest.granules() - survivor);
-        Self { old, eden, survivors: [lower, upper] }
-    }
-
-    pub fn young_start(&self) -> Address {
-        self.old.end
-    }
-}
 
 /// What one collection passes on to the next.
 struct History {
@@ -83,13 +30,13 @@ struct History {
     is_overflowing: bool,
     /// Objects born old since the last collection. No barrier saw their initializing stores.
     born_old: Vec<Area>,
+    /// The filled parts of the survivor space.
+    survivors: Vec<Area>,
 }
 
 pub struct Generations<M: Memory, Old> {
     arena: Arena<M>,
     layout: Layout,
-    max_age: usize,
-    large_granules: usize,
     eden: BumpSpace<M>,
     survivor: BumpSpace<M>,
     pub old: Old,
@@ -107,43 +54,65 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         layout: Layout,
         old: Old,
         marks: Marks<M>,
-        remembering: Box<dyn Remembering>,
+        starts: Bitmap<M>,
+        remembering: Option<Box<dyn Remembering>>,
         workers: usize,
     ) -> Self {
-        let max_age = setup.options().number(&MAX_AGE) as usize;
-        let large_granules = (setup.options().number(&LARGE_OBJECT) as usize).div_ceil(GRANULE);
         Self {
             arena: setup.arena(),
             layout,
-            max_age,
-            large_granules: large_granules.min(layout.eden.granules() / 2),
             eden: BumpSpace::new(layout.eden),
             survivor: BumpSpace::new(layout.survivors[0]),
             old,
-            starts: setup.bitmap("object starts"),
-            remembering,
+            starts,
+            remembering: remembering.expect("the barrier claims the remembering role"),
             compactor: Compactor::new(setup, marks),
             crew: Crew::new(workers),
             history: Monitor::new(History {
                 empty_survivor: 1,
-                tenuring_age: max_age,
+                tenuring_age: layout.max_age,
                 usual_promotion: 0,
                 is_overflowing: false,
                 born_old: Vec::new(),
+                survivors: Vec::new(),
             }),
         }
     }
 
+    pub fn crew(&self) -> &Crew<M> {
+        &self.crew
+    }
+
+    pub fn is_large(&self, need: Need) -> bool {
+        need.least >= self.layout.large_granules
+    }
+
+    pub fn is_overflowing(&self) -> bool {
+        self.history.with(|history| history.is_overflowing)
+    }
+
+    pub fn usual_promotion(&self) -> usize {
+        self.history.with(|history| history.usual_promotion)
+    }
+
+    /// The areas that the last young collection's survivors fill.
+    pub fn survivors(&self) -> Vec<Area> {
+        self.history.with(|history| history.survivors.clone())
+    }
+
+    /// The most that a young collection could promote.
+    pub fn young_granules(&self) -> usize {
+        self.eden.used().granules() + self.survivor.used().granules()
+    }
+
     /// Gives a mutator memory, without collecting.
     pub fn take(&self, need: Need, buffers: &mut Vec<Buffer>) -> bool {
-        let is_large = need.least >= self.large_granules;
-        is_large && self.old.take(Need::exactly(need.least), buffers) || self.eden.take(need, buffers)
+        self.is_large(need) && self.old.take(Need::exactly(need.least), buffers)
+            || self.eden.take(need, buffers)
     }
 
     pub fn retire(&self, buffers: &[Buffer]) {
-        if buffers[0].area.start >= self.layout.young_start()
-            || self.history.with(|history| history.is_overflowing)
-        {
+        if buffers[0].area.start >= self.layout.young_start() || self.is_overflowing() {
             return self.eden.give_back(buffers);
         }
         for used in buffers.iter().map(|buffer| buffer.used()) {
@@ -168,6 +137,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         events.phase("remembered set", || self.remembering.take(self.old.used(), &mut incoming));
         let (empty_survivor, tenuring_age) = self.history.with(|history| {
             history.born_old.drain(..).for_each(|area| incoming.area(area));
+            history.survivors.clear();
             (history.empty_survivor, history.tenuring_age)
         });
         let (from, to) = (layout.survivors[1 - empty_survivor], layout.survivors[empty_survivor]);
@@ -185,7 +155,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         }
         outcome.remembered.iter().for_each(|slots| self.remembering.record(slots));
         self.eden.reset(layout.eden, layout.eden.start);
-        stopped.freed(condemned);
+        self.arena.freed(condemned);
         events.count(YOUNG_COLLECTIONS, 1);
         true
     }
@@ -202,7 +172,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         });
         self.history.with(|history| {
             history.empty_survivor = 1 - history.empty_survivor;
-            history.tenuring_age = crowded.unwrap_or(self.max_age).min(self.max_age);
+            history.tenuring_age = crowded.unwrap_or(self.layout.max_age).min(self.layout.max_age);
             history.usual_promotion = outcome.promoted.max((history.usual_promotion + outcome.promoted) / 2);
         });
     }
@@ -213,6 +183,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         let free = self.compactor.collect(stopped, &self.crew, Some(&self.starts));
         self.history.with(|history| {
             history.born_old.clear();
+            history.survivors.clear();
             // Or one large promotion would rule out young collections for good.
             history.usual_promotion -= history.usual_promotion / 8;
         });
@@ -290,6 +261,11 @@ impl<M: Memory, Old: Space> Plan for YoungPlan<'_, M, Old> {
     }
 
     fn retire(&self, destination: Destination, buffers: &[Buffer]) {
+        if destination == Destination::Survivor {
+            self.generations
+                .history
+                .with(|history| history.survivors.extend(buffers.iter().map(|buffer| buffer.used())));
+        }
         self.space(destination).give_back(buffers);
     }
 }

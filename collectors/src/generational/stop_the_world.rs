@@ -1,17 +1,21 @@
-//! `serial`: a copying young generation over a compacted old one, all in pauses.
+//! `serial` and `parallel`: a copying young generation over a compacted old one, all in pauses.
 
 use gclab_runtime::collector::{Buffer, Collector, Instance, Need, OutOfMemory, Request};
 use gclab_runtime::context::{Context, Stopped};
 use gclab_runtime::memory::Memory;
-use gclab_runtime::options::Options;
+use gclab_runtime::options::{Options, Setting};
 use gclab_runtime::plugin::{About, Role};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 
-use super::generations::{Generations, LARGE_OBJECT, Layout, MAX_AGE, SURVIVOR, YOUNG};
+use super::generations::Generations;
+use super::layout::{LARGE_OBJECT, Layout, SURVIVOR, max_age, young};
 use crate::counters::{
     FULL_COLLECTIONS, PROMOTED_BYTES, PROMOTION_FAILURES, RELOCATED_BYTES, YOUNG_COLLECTIONS,
 };
 use crate::parts::space::{BumpSpace, take_or_collect};
+
+const YOUNG: Setting = young(1.0 / 3.0);
+const MAX_AGE: Setting = max_age(15);
 
 /// The `serial` collector.
 pub struct Serial;
@@ -36,15 +40,32 @@ unsafe impl Collector for Serial {
     }
 }
 
+/// The `parallel` collector.
+pub struct Parallel;
+
+// SAFETY: it is `serial` with more workers.
+unsafe impl Collector for Parallel {
+    const ABOUT: About =
+        About { name: "parallel", summary: "`serial`, on gc_threads workers", ..Serial::ABOUT };
+    const COUNTERS: &[&str] = Serial::COUNTERS;
+
+    fn default_barriers(options: &Options) -> Vec<(Role, &'static str)> {
+        Serial::default_barriers(options)
+    }
+
+    fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
+        Box::new(StopTheWorld::new(setup, setup.gc_threads()))
+    }
+}
+
 struct StopTheWorld<M: Memory>(Generations<M, BumpSpace<M>>);
 
 impl<M: Memory> StopTheWorld<M> {
     fn new(setup: &mut CollectorSetup<'_, '_, M>, workers: usize) -> Self {
-        let layout = Layout::new(setup.arena().whole(), setup.options().fraction(&YOUNG), setup.options());
+        let layout = Layout::new(setup, &YOUNG, &MAX_AGE);
         let roles = setup.barriers(Geometry { young_start: Some(layout.young_start()), marks: None });
-        let remembering = roles.remembering.expect("the barrier claims the remembering role");
-        let marks = setup.marks();
-        Self(Generations::new(setup, layout, BumpSpace::new(layout.old), marks, remembering, workers))
+        let (old, marks, starts) = (BumpSpace::new(layout.old), setup.marks(), setup.bitmap("object starts"));
+        Self(Generations::new(setup, layout, old, marks, starts, roles.remembering, workers))
     }
 
     fn collect_and_take(&self, stopped: &Stopped<'_, M>, need: Need, buffers: &mut Vec<Buffer>) -> bool {
@@ -77,7 +98,12 @@ impl<M: Memory> Instance<M> for StopTheWorld<M> {
         self.0.retire(buffers);
     }
 
-    fn collect(&self, context: &Context<'_, M>, _: Request) {
-        context.pause("full", |stopped| self.0.collect_full(stopped));
+    fn collect(&self, context: &Context<'_, M>, request: Request) {
+        context.pause("young", |stopped| {
+            if request != Request::Young || self.0.is_overflowing() || !self.0.collect_young(stopped) {
+                stopped.rename("full");
+                self.0.collect_full(stopped);
+            }
+        });
     }
 }

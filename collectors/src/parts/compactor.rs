@@ -43,7 +43,7 @@ impl<M: Memory> Compactor<M> {
     /// with a bit for each object that has references.
     pub fn collect(&self, stopped: &Stopped<'_, M>, crew: &Crew<M>, starts: Option<&Bitmap<M>>) -> Area {
         let (events, whole) = (stopped.events(), self.arena.whole());
-        events.phase("mark", || self.mark(stopped, crew));
+        events.phase("mark", || Marker::mark_all(stopped, self.arena, self.marks, crew));
         let free = events.phase("compact", || {
             let (unmoved, top) = self.plan();
             events.count(RELOCATED_BYTES, ((top - unmoved) * GRANULE) as u64);
@@ -53,15 +53,9 @@ impl<M: Memory> Compactor<M> {
             self.marks.clear(whole);
             Area { start: top, ..whole }
         });
-        stopped.freed(free);
+        self.arena.freed(free);
         events.count(FULL_COLLECTIONS, 1);
         free
-    }
-
-    fn mark(&self, stopped: &Stopped<'_, M>, crew: &Crew<M>) {
-        let mut marker = Marker::new(self.arena, self.marks, false);
-        stopped.visit_roots(|object| marker.shade_one(object));
-        marker.finish(crew);
     }
 
     /// Fills the table. Returns where the first gap is, and where the live objects will end.

@@ -6,6 +6,7 @@
 
 use gclab_runtime::address::{Area, Object, Position, Slots};
 use gclab_runtime::arena::Arena;
+use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::Memory;
 use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::roles::MarkWork;
@@ -23,22 +24,40 @@ struct Task {
     first_slot: usize,
 }
 
+/// How long concurrent marking goes on before it returns to its caller.
+#[derive(Clone, Copy)]
+pub struct Slice<'a> {
+    /// Each worker does at most this many times [`Worker::QUANTUM`] tasks.
+    pub quanta: usize,
+    /// Ends the slice early.
+    pub is_interrupted: &'a (dyn Fn() -> bool + Sync),
+}
+
 /// One marking, with the grey objects that it has yet to scan.
 pub struct Marker<M: Memory> {
     tracer: Tracer<M, true>,
     scanner: AreaScanner<M, 0, 2>,
+    received: usize,
 }
 
 impl<M: Memory> Marker<M> {
     /// A marker with nothing grey. See [`MarkingNeeds`](gclab_runtime::roles::MarkingNeeds) for the fence.
     pub fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
         let tracer = Tracer { arena, marks, fence_before_scan, tasks: Worklist::default() };
-        Self { tracer, scanner: AreaScanner::new(arena, marks.reached()) }
+        Self { tracer, scanner: AreaScanner::new(arena, marks.reached()), received: 0 }
+    }
+
+    /// Marks all that is reachable, in one pause.
+    pub fn mark_all(stopped: &Stopped<'_, M>, arena: Arena<M>, marks: Marks<M>, crew: &Crew<M>) {
+        let mut marker = Self::new(arena, marks, false);
+        stopped.visit_roots(|object| marker.shade_one(object));
+        marker.finish(crew);
     }
 
     /// Makes an object grey if it is white.
     pub fn shade_one(&mut self, object: Object) {
         self.tracer.shade(object, object);
+        self.received += 1;
     }
 
     /// Whether anything is grey.
@@ -46,21 +65,44 @@ impl<M: Memory> Marker<M> {
         !self.tracer.tasks.is_empty()
     }
 
-    /// Scans until nothing is grey, with the world stopped.
-    pub fn finish(&mut self, crew: &Crew<M>) {
-        if crew.size() == 1 {
-            self.drain::<false>(crew, &|| false)
-        } else {
-            self.drain::<true>(crew, &|| false)
+    /// Has the objects that fill `area`, which were born black, scanned once.
+    pub fn adopt(&mut self, area: Area) {
+        for (object, _) in self.tracer.arena.objects(area).filter(|(_, header)| header.has_references()) {
+            self.tracer.marks.reached().set::<true>(object);
+            self.tracer.tasks.push(Task { object, first_slot: 0 });
+            self.received += 1;
         }
     }
 
-    /// Scans beside the mutators, until nothing is grey or it `should_yield`.
-    pub fn advance(&mut self, crew: &Crew<M>, should_yield: &(dyn Fn() -> bool + Sync)) {
-        self.drain::<true>(crew, should_yield);
+    /// Treats the objects that fill `area`, which marking does not cover, as roots.
+    pub fn scan_as_roots(&mut self, area: Area) {
+        let arena = self.tracer.arena;
+        arena.objects(area).for_each(|(object, _)| self.rescan(&[object]));
     }
 
-    fn drain<const SHARED: bool>(&mut self, crew: &Crew<M>, should_yield: &(dyn Fn() -> bool + Sync)) {
+    /// How many objects and slots it has been asked to shade or rescan since the last call.
+    pub fn take_received(&mut self) -> usize {
+        std::mem::take(&mut self.received)
+    }
+
+    /// Scans until nothing is grey, with the world stopped.
+    pub fn finish(&mut self, crew: &Crew<M>) {
+        let unlimited = Slice { quanta: usize::MAX, is_interrupted: &|| false };
+        if crew.size() == 1 {
+            self.drain::<false>(crew, unlimited)
+        } else {
+            self.drain::<true>(crew, unlimited)
+        }
+    }
+
+    /// Scans beside the mutators, until nothing is grey or the slice is over.
+    pub fn advance(&mut self, crew: &Crew<M>, slice: Slice<'_>) {
+        self.drain::<true>(crew, slice);
+    }
+
+    fn drain<const SHARED: bool>(&mut self, crew: &Crew<M>, slice: Slice<'_>) {
+        // What the scanner remembers does not hold once more objects are black.
+        self.scanner = AreaScanner::new(self.tracer.arena, self.tracer.marks.reached());
         let Tracer { arena, marks, fence_before_scan, ref mut tasks } = self.tracer;
         if tasks.is_empty() {
             return;
@@ -71,7 +113,7 @@ impl<M: Memory> Marker<M> {
             let mut tracer =
                 Tracer::<M, SHARED> { arena, marks, fence_before_scan, tasks: Worklist::default() };
             tracer.tasks.extend(shares.claim().map_or(Vec::new(), |share| share.to_vec()));
-            tracer.work(&worker, should_yield)
+            tracer.work(&worker, slice)
         });
         unfinished.into_iter().for_each(|rest| tasks.extend(rest));
     }
@@ -83,16 +125,19 @@ impl<M: Memory> MarkWork for Marker<M> {
     }
 
     fn rescan(&mut self, objects: &[Object]) {
-        let arena = self.tracer.arena;
-        objects
-            .iter()
-            .for_each(|&object| self.tracer.scan(object, arena.slots(object, arena.header(object))));
+        for &object in objects {
+            let slots = self.tracer.arena.slots(object, self.tracer.arena.header(object));
+            self.tracer.scan(object, slots);
+            self.received += slots.len();
+        }
     }
 
     fn rescan_area(&mut self, area: Area) {
-        // This takes in grey objects too, which is harmless: they are reachable by the same rule.
-        let area = area.within(self.tracer.marks.covered());
-        self.scanner.scan(area, |object, slots| self.tracer.scan(object, slots));
+        // This takes in grey objects too, which only does early what their own scan would do.
+        self.scanner.scan(area.within(self.tracer.marks.covered()), |object, slots| {
+            self.tracer.scan(object, slots);
+            self.received += slots.len();
+        });
     }
 }
 
@@ -108,15 +153,16 @@ impl<M: Memory, const SHARED: bool> Tracer<M, SHARED> {
     /// A longer array is scanned in pieces, which bounds the stack and lets others take the rest.
     const PIECE: usize = if M::IS_MODEL { 1 } else { 256 };
 
-    /// Returns the tasks that it left undone in order to yield.
-    fn work(&mut self, worker: &Worker<'_, M, Task>, should_yield: &dyn Fn() -> bool) -> Vec<Task> {
+    /// Returns the tasks that it left undone when the slice ended.
+    fn work(&mut self, worker: &Worker<'_, M, Task>, mut slice: Slice<'_>) -> Vec<Task> {
         let mut unfinished = Vec::new();
         loop {
             for _ in 0..Worker::<M, Task>::QUANTUM {
                 let Some(task) = self.tasks.pop() else { break };
                 self.perform(task);
             }
-            if !self.tasks.is_empty() && should_yield() {
+            slice.quanta = slice.quanta.saturating_sub(1);
+            if !self.tasks.is_empty() && (slice.quanta == 0 || (slice.is_interrupted)()) {
                 unfinished.extend(self.tasks.split_off(self.tasks.len()));
             }
             worker.offer(&mut self.tasks);

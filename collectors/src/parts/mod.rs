@@ -1,9 +1,15 @@
 //! What collectors are made of. Marking, copying and compacting are each written once, here.
 
 pub mod compactor;
+pub mod concurrent_space;
+pub mod controller;
 pub mod crew;
 pub mod evacuator;
+pub mod free_lists;
 pub mod marker;
+pub mod marking;
 pub mod space;
 pub mod starts;
+pub mod swept;
+pub mod trigger;
 pub mod worklist;

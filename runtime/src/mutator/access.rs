@@ -123,7 +123,7 @@ impl<B: Barrier> Mutator<'_, B> {
         value: Option<Object>,
         kind: WriteKind,
     ) -> Write {
-        Write { holder, slot: place.slot(&self.arena, holder), value, kind }
+        Write { holder, slot: place.slot(&self.arena, holder), value, kind, card: None }
     }
 
     #[track_caller]

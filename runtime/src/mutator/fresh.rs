@@ -87,8 +87,7 @@ impl<'h, B: Barrier> Mutator<'h, B> {
     #[cold]
     #[inline(never)]
     fn reserve_slowly(&mut self, granules: usize) -> Object {
-        let thread = self.thread;
-        self.in_runtime(|context| context.allocate(thread, granules))
+        self.in_runtime(|context| context.allocate(granules))
     }
 
     #[cold]

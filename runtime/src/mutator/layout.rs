@@ -89,7 +89,10 @@ pub struct Array<T>(PhantomData<T>);
 pub struct Scalars<S>(PhantomData<S>);
 
 /// A field of `O` that refers to a `T`.
-pub struct Field<O, T>(usize, PhantomData<fn(O, T) -> (O, T)>);
+pub struct Field<O, T>(usize, Invariant<(O, T)>);
+
+/// Keeps a type from being exchanged for a subtype, without owning one.
+type Invariant<T> = PhantomData<fn(T) -> T>;
 
 impl<O: Record, T> Field<O, T> {
     /// # Safety
@@ -105,7 +108,7 @@ impl<O: Record, T> Field<O, T> {
 pub struct ScalarField<O, S> {
     narrow_offset: usize,
     wide_offset: usize,
-    types: PhantomData<fn(O) -> (O, S)>,
+    types: Invariant<(O, S)>,
 }
 
 impl<O: Record, S: Scalar> ScalarField<O, S> {

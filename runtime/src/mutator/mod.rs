@@ -19,7 +19,7 @@ pub use crate::allocator::Allocated;
 use crate::arena::Arena;
 use crate::barrier::Barrier;
 use crate::collector::Request;
-use crate::context::{Caller, Context};
+use crate::context::Context;
 use crate::safepoint::Thread;
 use crate::world::World;
 
@@ -72,7 +72,7 @@ impl<'h, B: Barrier> Mutator<'h, B> {
     #[inline(always)]
     fn in_runtime<R>(&mut self, work: impl FnOnce(&Context<'_, B::Memory>) -> R) -> R {
         let flush = &|| self.barrier.flush(&self.local);
-        work(&Context { world: self.world, caller: Some(Caller { thread: self.thread, flush }) })
+        work(&Context { world: self.world, thread: self.thread, flush })
     }
 
     pub(crate) fn exit(&self) {

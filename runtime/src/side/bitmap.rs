@@ -74,12 +74,17 @@ impl<M: Memory, const LANE: usize, const LANES: usize> Bitmap<M, LANE, LANES> {
         self.or::<true>(word, bits);
     }
 
-    /// Clears a bit in a word that no other thread is writing.
+    /// Clears the bit.
     #[inline(always)]
     #[track_caller]
-    pub fn clear_unshared(&self, position: impl Position) {
+    pub fn clear<const SHARED: bool>(&self, position: impl Position) {
         let bit = position.address().0;
-        self.cell(bit / BITS).store(self.word(bit / BITS) & !(1 << (bit % BITS)), Relaxed);
+        let (cell, others) = (self.cell(bit / BITS), !(1 << (bit % BITS)));
+        if SHARED {
+            cell.fetch_and(others, Relaxed);
+        } else {
+            cell.store(cell.load(Relaxed) & others, Relaxed);
+        }
     }
 
     /// Clears the bit of every granule in `area`. Other threads may be writing its neighbours.

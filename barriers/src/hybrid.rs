@@ -1,0 +1,88 @@
+//! The hybrid barrier of Go: deletion and insertion together.
+//!
+//! Invariant: a white object that a black object or a scanned thread refers to is reachable from a
+//! grey or logged one, or from a thread that is not yet scanned.
+//!
+//! ```text
+//! if marking { if *slot is white { log(*slot) }; if value is white { log(value) } }
+//! *slot = value
+//! ```
+//!
+//! The deletion half keeps a scanned thread from hiding an object in its roots, so they need no second
+//! scan. The insertion half keeps a thread that is not yet scanned from hiding one in a black object,
+//! so the threads can be scanned one at a time, with no pause.
+
+use gclab_runtime::address::{Object, Slots};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::memory::{Memory, Native};
+use gclab_runtime::plugin::About;
+use gclab_runtime::roles::{Contract, MarkingNeeds, Roles};
+use gclab_runtime::setup::BarrierSetup;
+use gclab_runtime::side::Marks;
+
+use crate::grey_log::GreyLog;
+use crate::log::Batch;
+
+/// The `hybrid` barrier.
+#[derive(Clone, Copy)]
+pub struct Hybrid<M: Memory = Native> {
+    arena: Arena<M>,
+    marks: Marks<M>,
+    log: GreyLog<M>,
+}
+
+impl<M: Memory> Hybrid<M> {
+    #[inline(never)]
+    fn shade(&self, batch: &Batch<Object>, value: Option<Object>) {
+        self.log.shade(batch, value.filter(|&value| self.marks.is_white(value)));
+    }
+}
+
+// SAFETY: every write logs both the value overwritten and the value written, if they are white.
+unsafe impl<M: Memory> Barrier for Hybrid<M> {
+    type Memory = M;
+    type On<N: Memory> = Hybrid<N>;
+    type Thread = Batch<Object>;
+
+    const ABOUT: About = About {
+        name: "hybrid",
+        summary: "shades the overwritten and the stored reference, as Go does",
+        settings: &[],
+    };
+    const CONTRACT: Contract =
+        Contract::marking(MarkingNeeds { roots_in_one_pause: false, ..MarkingNeeds::SNAPSHOT });
+
+    fn new(setup: &mut BarrierSetup<'_, '_, M>) -> Self {
+        Self { arena: setup.arena(), marks: setup.marks(), log: GreyLog::new(setup) }
+    }
+
+    fn roles(self) -> Roles {
+        Roles::marking(self.log)
+    }
+
+    #[inline(always)]
+    fn write<R>(&self, batch: &Batch<Object>, write: Write, commit: impl FnOnce() -> R) -> R {
+        if self.marks.in_progress() {
+            self.shade(batch, self.arena.load(write.slot));
+            self.shade(batch, write.value);
+        }
+        commit()
+    }
+
+    fn copy<R>(&self, batch: &Batch<Object>, _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
+        let shade_contents = || {
+            if self.marks.in_progress() {
+                slots.iter().for_each(|slot| self.shade(batch, self.arena.load(slot)));
+            }
+        };
+        shade_contents();
+        let result = commit();
+        shade_contents();
+        result
+    }
+
+    fn flush(&self, batch: &Batch<Object>) {
+        self.log.flush(batch);
+    }
+}

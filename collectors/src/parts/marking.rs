@@ -1,0 +1,266 @@
+//! Concurrent marking with any marking barrier: its start, the rounds beside the mutators, and remark.
+
+use gclab_runtime::address::{Area, GRANULE, Object};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::collector::Buffer;
+use gclab_runtime::context::Stopped;
+use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::options::{Kind, Setting};
+use gclab_runtime::roles::{MarkWork, Marking, MarkingNeeds};
+use gclab_runtime::setup::CollectorSetup;
+use gclab_runtime::side::Marks;
+
+use super::controller::{Abandoned, Controller, Cycle};
+use super::crew::Crew;
+use super::marker::{Marker, Slice};
+use crate::counters::{FLOATING_GARBAGE_BYTES, MARKED_BYTES, REMARK_WORK};
+
+/// The setting for the size of the concurrent crew.
+pub const CONCURRENT_THREADS: Setting = Setting {
+    name: "concurrent_threads",
+    help: "threads that work beside the mutators; 0 is a quarter of gc_threads, rounded up",
+    kind: Kind::Count { default: 0, min: 0, max: 1024 },
+};
+
+/// The setting that measures floating garbage.
+pub const FLOATING_GARBAGE: Setting = Setting {
+    name: "floating_garbage",
+    help: "retrace the heap in each remark pause, to count what was kept in vain; not for timing",
+    kind: Kind::Flag { default: false },
+};
+
+/// Some milliseconds of marking, between which the barrier's logs are emptied.
+const SLICE_QUANTA: usize = 1024;
+/// A round that brings no more work than this leaves little for remark.
+const LITTLE_WORK: usize = 1024;
+const MAX_ROUNDS: usize = 8;
+
+/// What mutators have made for the marker, other than through the barrier.
+#[derive(Default)]
+struct Pending {
+    born_black: Vec<Area>,
+    global_roots: Vec<Object>,
+    /// While some threads are not scanned yet, their initializing stores can hide a white object.
+    is_scanning_threads: bool,
+}
+
+/// The marking side of a concurrent collector.
+pub struct ConcurrentMarking<M: Memory> {
+    arena: Arena<M>,
+    marks: Marks<M>,
+    barrier: Box<dyn Marking>,
+    needs: MarkingNeeds,
+    measures_floating_garbage: bool,
+    crew: Crew<M>,
+    pending: M::Monitor<Pending>,
+}
+
+impl<M: Memory> ConcurrentMarking<M> {
+    /// `barrier` was built with these `marks`.
+    pub fn new(
+        setup: &CollectorSetup<'_, '_, M>,
+        marks: Marks<M>,
+        barrier: Option<Box<dyn Marking>>,
+    ) -> Self {
+        let threads = setup.options().number(&CONCURRENT_THREADS) as usize;
+        Self {
+            arena: setup.arena(),
+            marks,
+            barrier: barrier.expect("the barrier claims the marking role"),
+            needs: setup.contract().marking.expect("the collector asked for a marking barrier"),
+            measures_floating_garbage: setup.options().flag(&FLOATING_GARBAGE),
+            crew: Crew::new(if threads == 0 { setup.gc_threads().div_ceil(4) } else { threads }),
+            pending: Monitor::new(Pending::default()),
+        }
+    }
+
+    /// The threads that work beside the mutators.
+    pub fn crew(&self) -> &Crew<M> {
+        &self.crew
+    }
+
+    /// Whether a marking has begun and not ended.
+    pub fn in_progress(&self) -> bool {
+        self.marks.in_progress()
+    }
+
+    /// Whether remark scans the roots, young objects among them.
+    pub fn rescans_roots(&self) -> bool {
+        self.needs.rescan_roots
+    }
+
+    /// Begins a marking in a pause. The objects in `young` are roots too.
+    pub fn begin(&self, stopped: &Stopped<'_, M>, young: &[Area]) -> Marker<M> {
+        let mut marker = self.turn_on(false);
+        Self::scan_roots(stopped, young, &mut marker);
+        marker
+    }
+
+    /// Begins a marking with no pause, scanning the threads one at a time.
+    pub fn begin_by_handshakes(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned> {
+        let mut marker = self.turn_on(true);
+        // Nothing may be scanned until every thread has its barrier on.
+        cycle.context.handshake("barrier on", |_| ());
+        cycle.check()?;
+        cycle.context.visit_globals(|object| marker.shade_one(object));
+        self.advance(cycle, &mut marker)?;
+        cycle.context.handshake("root scan", |object| {
+            if cycle.check().is_ok() {
+                marker.shade_one(object);
+            }
+        });
+        cycle.check()?;
+        self.pending.with(|pending| pending.is_scanning_threads = false);
+        Ok(marker)
+    }
+
+    fn turn_on(&self, is_scanning_threads: bool) -> Marker<M> {
+        self.barrier.reset();
+        self.pending.with(|pending| *pending = Pending { is_scanning_threads, ..Pending::default() });
+        self.marks.set_in_progress(true);
+        Marker::new(self.arena, self.marks, self.needs.fence_before_scan)
+    }
+
+    fn scan_roots(stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>) {
+        stopped.visit_roots(|object| marker.shade_one(object));
+        young.iter().for_each(|&area| marker.scan_as_roots(area));
+    }
+
+    /// Marks beside the mutators, and then takes over the work that they have made meanwhile, for as
+    /// long as that shrinks.
+    pub fn mark_and_preclean(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
+        cycle.phase("concurrent mark", || self.exhaust(cycle, marker))?;
+        cycle.phase("preclean", || {
+            let mut previous = usize::MAX;
+            for _ in 0..MAX_ROUNDS {
+                marker.take_received();
+                self.gather(marker);
+                let received = marker.take_received();
+                self.exhaust(cycle, marker)?;
+                if received <= LITTLE_WORK || received > previous / 3 * 2 {
+                    break;
+                }
+                previous = received;
+            }
+            Ok(())
+        })
+    }
+
+    fn exhaust(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
+        // The logs come first: after the last slice, a busy mutator could keep this loop going.
+        while marker.has_work() {
+            self.barrier.relieve(marker);
+            self.advance(cycle, marker)?;
+        }
+        Ok(())
+    }
+
+    fn advance(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
+        marker
+            .advance(&self.crew, Slice { quanta: SLICE_QUANTA, is_interrupted: &cycle.context.is_awaited() });
+        cycle.poll()
+    }
+
+    fn gather(&self, marker: &mut Marker<M>) {
+        let (born_black, global_roots) = self.pending.with(|pending| {
+            (std::mem::take(&mut pending.born_black), std::mem::take(&mut pending.global_roots))
+        });
+        born_black.into_iter().for_each(|area| marker.adopt(area));
+        marker.shade(&global_roots);
+        self.barrier.hand_over(marker);
+    }
+
+    /// Ends the marking in a pause. Afterwards every reachable object is black.
+    pub fn remark(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>, crew: &Crew<M>) {
+        marker.take_received();
+        if self.needs.rescan_roots {
+            Self::scan_roots(stopped, young, marker);
+        }
+        self.gather(marker);
+        stopped.events().count(REMARK_WORK, marker.take_received() as u64);
+        marker.finish(crew);
+        self.marks.set_in_progress(false);
+        if self.measures_floating_garbage || stopped.checks_heap() {
+            self.compare_with_retrace(stopped);
+        }
+    }
+
+    fn compare_with_retrace(&self, stopped: &Stopped<'_, M>) {
+        let covered = self.marks.covered();
+        let reachable = stopped.retrace(covered, |object| self.marks.is_black(object));
+        let marked = self.marks.live().count(covered) * GRANULE;
+        stopped.events().count(MARKED_BYTES, marked as u64);
+        stopped.events().count(FLOATING_GARBAGE_BYTES, (marked - reachable) as u64);
+    }
+
+    /// Turns the barrier off for a full collection.
+    pub fn abandon(&self, _: &Stopped<'_, M>) {
+        self.marks.set_in_progress(false);
+    }
+
+    /// To be called first in every young collection.
+    pub fn before_young_collection(&self, _: &Stopped<'_, M>) {
+        if self.in_progress() {
+            self.barrier.before_young_collection();
+        }
+    }
+
+    /// Makes all that will be allocated in these buffers black, if a marking is in progress.
+    pub fn blacken(&self, buffers: &[Buffer]) {
+        if self.in_progress() {
+            buffers.iter().for_each(|buffer| self.marks.live().set_area::<true>(buffer.area));
+        }
+    }
+
+    /// Takes note of retired buffers that [`ConcurrentMarking::blacken`] may have seen.
+    pub fn retire(&self, buffers: &[Buffer]) {
+        // A buffer taken just before a marking without a pause is white, and nothing is scanned until it retires.
+        let is_black = |buffer: &Buffer| self.marks.live().get(buffer.area.start);
+        if !self.in_progress() || !buffers.iter().any(is_black) {
+            return;
+        }
+        buffers.iter().for_each(|buffer| self.marks.live().clear_area(buffer.unused()));
+        self.pending.with(|pending| {
+            if self.needs.rescan_new_objects || pending.is_scanning_threads {
+                pending.born_black.extend(buffers.iter().map(|buffer| buffer.used()));
+            }
+        });
+    }
+
+    /// Keeps an object that a thread not yet scanned could otherwise pass to a scanned one unseen.
+    pub fn rooted_globally(&self, object: Object) {
+        if self.in_progress() {
+            self.pending.with(|pending| {
+                if pending.is_scanning_threads {
+                    pending.global_roots.push(object);
+                }
+            });
+        }
+    }
+}
+
+/// The steps of a cycle that marks concurrently. The model checker runs them apart.
+pub trait Steps<M: Memory> {
+    /// The controller that makes this collector's cycles.
+    fn controller(&self) -> &Controller<M>;
+
+    /// Turns the barrier on and shades the roots.
+    fn initial_mark(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned>;
+
+    /// Marks beside the mutators.
+    fn concurrent_mark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned>;
+
+    /// Finishes marking.
+    fn pause_remark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned>;
+
+    /// Frees what is white, beside the mutators.
+    fn reclaim(&self, cycle: &Cycle<'_, M>) -> Result<(), Abandoned>;
+
+    /// A whole cycle.
+    fn all_steps(&self, cycle: &Cycle<'_, M>) -> Result<(), Abandoned> {
+        let mut marker = self.initial_mark(cycle)?;
+        self.concurrent_mark(cycle, &mut marker)?;
+        self.pause_remark(cycle, &mut marker)?;
+        self.reclaim(cycle)
+    }
+}

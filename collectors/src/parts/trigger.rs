@@ -1,0 +1,53 @@
+//! How full a space may get before a concurrent cycle starts.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use gclab_runtime::options::{Kind, Options, Setting};
+
+/// The setting that fixes the threshold.
+pub const START_OCCUPANCY: Setting = Setting {
+    name: "start_occupancy",
+    help: "how full the space is when a cycle starts; 0 adapts to what cycles are seen to need",
+    kind: Kind::Fraction { default: 0.0, min: 0.0, max: 1.0 },
+};
+
+/// A threshold of free memory. It is outside the model, since any value of it is safe.
+pub struct Trigger {
+    capacity: usize,
+    is_adaptive: bool,
+    headroom: AtomicUsize,
+}
+
+impl Trigger {
+    /// For a space of `capacity` granules. The first adaptive cycle starts when it is half full.
+    pub fn new(capacity: usize, options: &Options) -> Self {
+        let occupancy = options.fraction(&START_OCCUPANCY);
+        let is_adaptive = occupancy == 0.0;
+        let headroom = capacity as f64 * if is_adaptive { 0.5 } else { 1.0 - occupancy };
+        Self { capacity, is_adaptive, headroom: (headroom as usize).into() }
+    }
+
+    /// Whether to start, with `free` granules left. An adaptive threshold also keeps `reserve` in hand.
+    pub fn is_due(&self, free: usize, reserve: usize) -> bool {
+        free <= self.headroom.load(Relaxed) + if self.is_adaptive { reserve } else { 0 }
+    }
+
+    /// Learns from a cycle during which `consumed` granules were allocated. The headroom rises at once
+    /// and falls slowly, because being late costs far more than being early.
+    pub fn learn(&self, consumed: usize) {
+        let wanted = 2 * consumed + self.capacity / 16;
+        self.adapt(|headroom| wanted.max(headroom - headroom.saturating_sub(wanted) / 4));
+    }
+
+    /// Learns from a cycle that came too late.
+    pub fn was_late(&self) {
+        self.adapt(|headroom| headroom + self.capacity / 8);
+    }
+
+    fn adapt(&self, change: impl FnOnce(usize) -> usize) {
+        if self.is_adaptive {
+            self.headroom.store(change(self.headroom.load(Relaxed)).min(self.capacity), Relaxed);
+        }
+    }
+}
