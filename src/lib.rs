@@ -10,7 +10,7 @@ mod registry;
 pub use registry::{BarrierList, Registry, WorkloadList};
 pub use {
     gclab_barriers as barriers, gclab_collectors as collectors, gclab_harness as harness,
-    gclab_runtime as runtime, gclab_workloads as workloads,
+    gclab_runtime as runtime, gclab_verify as verify, gclab_workloads as workloads,
 };
 
 /// Every built-in collector, barrier and workload.

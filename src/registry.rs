@@ -14,8 +14,10 @@ use gclab_runtime::options::Options;
 use gclab_runtime::plugin::{About, Refusal, Role};
 use gclab_runtime::roles::Contract;
 use gclab_runtime::{Barrier, Collector};
+use gclab_verify::{Subject, Subjects};
 use gclab_workloads::{Plan, Workload};
 
+use crate::cli::Checkable;
 use crate::invocation::{heap_config, invoke};
 
 /// Collectors, barriers and workloads. `Barriers` and `Workloads` list the latter two as types.
@@ -35,6 +37,7 @@ pub struct Entries {
     barriers: Vec<(Role, About)>,
     workloads: Vec<About>,
     sets: HashMap<SetName, Contract>,
+    subjects: Subjects,
     programs: HashMap<(SetName, &'static str), Invoke>,
 }
 
@@ -111,6 +114,7 @@ struct NewSet<'a, Workloads>(&'a mut Entries, PhantomData<Workloads>);
 impl<Workloads: WorkloadList> SetVisitor for NewSet<'_, Workloads> {
     fn visit<B: Barrier>(&mut self) {
         self.0.sets.insert(name_of::<B>(), B::CONTRACT);
+        self.0.subjects.add(Subject::of::<B>());
         Workloads::compile_with::<B>(self.0);
     }
 }
@@ -241,5 +245,11 @@ impl<Barriers, Workloads> Lab for Registry<Barriers, Workloads> {
         let (collector, invoke) =
             self.entries.program(configuration).map_err(|refusal| Failure::Crashed(refusal.to_string()))?;
         invoke(collector, configuration)
+    }
+}
+
+impl<Barriers, Workloads> Checkable for Registry<Barriers, Workloads> {
+    fn subjects(&self) -> &Subjects {
+        &self.entries.subjects
     }
 }

@@ -23,6 +23,12 @@ const AS_GCLAB: &str = "GCLAB_TEST_AS_GCLAB";
 
 struct FaultyLab;
 
+impl gclab::cli::Checkable for FaultyLab {
+    fn subjects(&self) -> &gclab::verify::Subjects {
+        gclab::verify::Subjects::NONE
+    }
+}
+
 impl Lab for FaultyLab {
     fn collectors(&self) -> Vec<About> {
         let names = ["sound", "greedy", "wrong", "starved", "failing", "aborting", "quitting", "hanging"];

@@ -54,9 +54,9 @@ impl<'a, M: Memory> Context<'a, M> {
         }
     }
 
-    /// Stops the other threads one at a time, and shows each one's roots to `visit`. The time for
+    /// Stops the other threads one at a time, and runs `work` on each. The time for
     /// which it holds a thread is recorded as a stall.
-    pub fn handshake(&self, name: &'static str, mut visit: impl FnMut(Object)) {
+    pub fn handshake(&self, name: &'static str, mut work: impl FnMut(&Held<'_, M>)) {
         let threads = std::iter::repeat_with(|| self.try_coordinate()).flatten().next().unwrap_or_default();
         let world = self.world;
         for thread in self.others(&threads) {
@@ -64,7 +64,7 @@ impl<'a, M: Memory> Context<'a, M> {
             world.events.timed(name, EventKind::Stall, || {
                 world.or_fail(|| {
                     world.retire_buffers(thread);
-                    thread.roots.update(&mut in_place(&mut visit));
+                    work(&Held(thread));
                 });
             });
             world.safepoints.release(&[thread], false);
@@ -139,6 +139,16 @@ fn in_place(visit: &mut impl FnMut(Object)) -> impl FnMut(Object) -> Object {
     |object| {
         visit(object);
         object
+    }
+}
+
+/// The proof that one thread is stopped, with its buffers retired and its barrier flushed.
+pub struct Held<'a, M>(&'a Thread<M>);
+
+impl<M: Memory> Held<'_, M> {
+    /// Shows the thread's roots to `visit`.
+    pub fn visit_roots(&self, mut visit: impl FnMut(Object)) {
+        self.0.roots.update(&mut in_place(&mut visit));
     }
 }
 

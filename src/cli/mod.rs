@@ -3,6 +3,7 @@
 mod init;
 mod list;
 mod run;
+mod verify;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use gclab_harness::child;
 use gclab_harness::lab::Lab;
 use gclab_report::Report;
 use gclab_report::folder::Folder;
+use gclab_verify::Subjects;
 
 /// A testbed for concurrent garbage collection
 #[derive(Parser)]
@@ -31,6 +33,8 @@ enum Command {
         /// A folder that `gclab run` filled
         dir: PathBuf,
     },
+    /// Model-check barriers, collectors and protocols
+    Verify(verify::Arguments),
     /// List collectors, barriers, workloads, their settings, and what combines with what
     List,
     /// Write a commented experiment file into the current folder
@@ -49,11 +53,17 @@ enum Error {
     Failed(anyhow::Error),
 }
 
+/// A registry that can also be model-checked.
+pub trait Checkable: Lab {
+    /// Every barrier set, compiled for the model checker.
+    fn subjects(&self) -> &Subjects;
+}
+
 /// Runs the command that the process's arguments name.
 ///
 /// Call it first thing in `main`, always with the same registry: each invocation of an experiment starts
 /// this program again.
-pub fn main(lab: &dyn Lab) -> ExitCode {
+pub fn main(lab: &dyn Checkable) -> ExitCode {
     let (error, status) = match execute(Arguments::parse().command, lab) {
         Ok(status) => return status,
         Err(Error::Failed(error)) => (error, 1),
@@ -63,13 +73,14 @@ pub fn main(lab: &dyn Lab) -> ExitCode {
     ExitCode::from(status)
 }
 
-fn execute(command: Command, lab: &dyn Lab) -> Result<ExitCode, Error> {
+fn execute(command: Command, lab: &dyn Checkable) -> Result<ExitCode, Error> {
     match command {
         Command::Run(arguments) => return run::run(&arguments, lab),
         Command::Report { dir } => {
             let folder = Folder::at(dir);
             return conclude(&gclab_report::write(&folder).map_err(Error::BadInput)?, &folder);
         }
+        Command::Verify(arguments) => return verify::verify(&arguments, lab.subjects()),
         Command::List => print(&list::render(lab))?,
         Command::Init { study } => print(&init::write(study.as_deref()).map_err(Error::BadInput)?)?,
         Command::Child { stem } => child::serve(lab, &stem).map_err(Error::Failed)?,

@@ -1,3 +1,22 @@
-//! gclab's model checker.
+//! gclab's model checker. It runs the shipped runtime, barriers and collectors, and no copy of them,
+//! on a modelled [`Memory`](gclab_runtime::memory::Memory).
+//!
+//! A [`Check`] is a list of suites. A suite generates [`scenario`]s, and has an [`engine`] play each
+//! under every schedule. The oracle is the heap checker, which shares no code with the collectors.
 
+mod check;
+mod checks;
+mod controls;
 pub mod engine;
+mod explain;
+mod play;
+mod protocol;
+pub mod scenario;
+mod subject;
+mod weaken;
+
+pub use check::{Check, Progress, Report, SuiteReport, Verdict};
+pub use checks::{Bounds, Subjects, Tier};
+pub use explain::Counterexample;
+pub use subject::Subject;
+pub use weaken::Weakening;

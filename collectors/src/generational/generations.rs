@@ -17,7 +17,7 @@ use super::layout::Layout;
 use crate::counters::{PROMOTED_BYTES, PROMOTION_FAILURES, RELOCATED_BYTES, YOUNG_COLLECTIONS};
 use crate::parts::compactor::Compactor;
 use crate::parts::crew::Crew;
-use crate::parts::evacuator::{Destination, Incoming, Outcome, Plan, evacuate};
+use crate::parts::evacuator::{Destination, Incoming, Outcome, Plan, REMEMBERED_WORK, evacuate};
 use crate::parts::space::{BumpSpace, Space, is_worth_going_on};
 
 /// What one collection passes on to the next.
@@ -135,6 +135,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         let (layout, events) = (self.layout, stopped.events());
         let mut incoming = Incoming::default();
         events.phase("remembered set", || self.remembering.take(self.old.used(), &mut incoming));
+        M::cover(REMEMBERED_WORK, !incoming.is_empty());
         let (empty_survivor, tenuring_age) = self.history.with(|history| {
             history.born_old.drain(..).for_each(|area| incoming.area(area));
             history.survivors.clear();

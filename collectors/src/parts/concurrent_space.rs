@@ -61,7 +61,8 @@ impl<M: Memory> ConcurrentSpace<M> {
     pub fn take_or_sweep(&self, need: Need, buffers: &mut Vec<Buffer>) -> bool {
         while !self.take(need, buffers) {
             if !self.swept.sweep_a_block() {
-                return false;
+                self.swept.await_blocks_in_flight();
+                return self.take(need, buffers);
             }
         }
         true

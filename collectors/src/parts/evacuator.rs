@@ -59,7 +59,9 @@ enum Piece {
     Slots(Vec<Slot>),
 }
 
-const PIECE_GRANULES: usize = (32 << 10) / GRANULE;
+/// The path, for [`Memory::cover`], by which a remembering barrier's slow path takes effect.
+pub const REMEMBERED_WORK: &str = "the barrier reporting a slot to a young collection";
+
 const PIECE_ENTRIES: usize = 1024;
 
 impl Remembered for Incoming {
@@ -77,10 +79,15 @@ impl Remembered for Incoming {
 }
 
 impl Incoming {
+    /// Whether nothing has been reported.
+    pub fn is_empty(&self) -> bool {
+        self.areas.is_empty() && self.lists.is_empty()
+    }
+
     /// Areas are sorted, freed of overlaps, and grouped or cut to about equal sizes.
-    fn into_pieces(mut self) -> Vec<Piece> {
+    fn into_pieces(mut self, piece_granules: usize) -> Vec<Piece> {
         self.areas.sort_by_key(|area| area.start);
-        let (mut group, mut room, mut covered) = (Vec::new(), PIECE_GRANULES, Address(0));
+        let (mut group, mut room, mut covered) = (Vec::new(), piece_granules, Address(0));
         for area in self.areas {
             let mut rest = area.split(covered.0.saturating_sub(area.start.0)).1;
             covered = covered.max(area.end);
@@ -91,7 +98,7 @@ impl Incoming {
                 room -= part.granules();
                 if room == 0 {
                     self.lists.push(Piece::Areas(std::mem::take(&mut group)));
-                    room = PIECE_GRANULES;
+                    room = piece_granules;
                 }
             }
         }
@@ -123,7 +130,7 @@ pub fn evacuate<M: Memory>(
     plan: impl Plan,
     incoming: Incoming,
 ) -> Outcome {
-    let pieces = Claims::new(incoming.into_pieces());
+    let pieces = Claims::new(incoming.into_pieces(if M::IS_MODEL { 2 } else { (32 << 10) / GRANULE }));
     let finished = if crew.size() == 1 {
         run(stopped, crew, &pieces, starts, || Copier::<M, _, false>::new(arena, plan))
     } else {

@@ -35,6 +35,10 @@ const SLICE_QUANTA: usize = 1024;
 const LITTLE_WORK: usize = 1024;
 const MAX_ROUNDS: usize = 8;
 
+/// The path, for [`Memory::cover`], by which a marking barrier's slow path takes effect.
+pub const BARRIER_WORK: &str = "the barrier giving the marker work";
+const EARLY_WORK: &str = "the barrier giving the marker work before remark";
+
 /// What mutators have made for the marker, other than through the barrier.
 #[derive(Default)]
 struct Pending {
@@ -104,9 +108,9 @@ impl<M: Memory> ConcurrentMarking<M> {
         cycle.check()?;
         cycle.context.visit_globals(|object| marker.shade_one(object));
         self.advance(cycle, &mut marker)?;
-        cycle.context.handshake("root scan", |object| {
+        cycle.context.handshake("root scan", |thread| {
             if cycle.check().is_ok() {
-                marker.shade_one(object);
+                thread.visit_roots(|object| marker.shade_one(object));
             }
         });
         cycle.check()?;
@@ -133,9 +137,7 @@ impl<M: Memory> ConcurrentMarking<M> {
         cycle.phase("preclean", || {
             let mut previous = usize::MAX;
             for _ in 0..MAX_ROUNDS {
-                marker.take_received();
-                self.gather(marker);
-                let received = marker.take_received();
+                let received = self.gather(marker, EARLY_WORK);
                 self.exhaust(cycle, marker)?;
                 if received <= LITTLE_WORK || received > previous / 3 * 2 {
                     break;
@@ -161,13 +163,19 @@ impl<M: Memory> ConcurrentMarking<M> {
         cycle.poll()
     }
 
-    fn gather(&self, marker: &mut Marker<M>) {
+    /// Returns how much work it found.
+    fn gather(&self, marker: &mut Marker<M>, path: &'static str) -> usize {
+        marker.take_received();
         let (born_black, global_roots) = self.pending.with(|pending| {
             (std::mem::take(&mut pending.born_black), std::mem::take(&mut pending.global_roots))
         });
         born_black.into_iter().for_each(|area| marker.adopt(area));
         marker.shade(&global_roots);
+        let made_by_allocation = marker.take_received();
         self.barrier.hand_over(marker);
+        let made_by_barrier = marker.take_received();
+        [path, BARRIER_WORK].into_iter().for_each(|path| M::cover(path, made_by_barrier > 0));
+        made_by_allocation + made_by_barrier
     }
 
     /// Ends the marking in a pause. Afterwards every reachable object is black.
@@ -176,8 +184,8 @@ impl<M: Memory> ConcurrentMarking<M> {
         if self.needs.rescan_roots {
             Self::scan_roots(stopped, young, marker);
         }
-        self.gather(marker);
-        stopped.events().count(REMARK_WORK, marker.take_received() as u64);
+        let work = marker.take_received() + self.gather(marker, BARRIER_WORK);
+        stopped.events().count(REMARK_WORK, work as u64);
         marker.finish(crew);
         self.marks.set_in_progress(false);
         if self.measures_floating_garbage || stopped.checks_heap() {

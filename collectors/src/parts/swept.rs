@@ -145,12 +145,17 @@ impl<M: Memory> SweptSpace<M> {
         })
     }
 
-    /// Waits for the blocks that mutators are sweeping. They reach no safepoint meanwhile.
+    /// Waits for the blocks that other threads are sweeping. They reach no safepoint meanwhile.
+    pub fn await_blocks_in_flight(&self) {
+        self.state.wait(|state| (state.in_flight == 0).then_some(()));
+    }
+
     fn end_sweep(&self, events: &Events) {
-        let (swept, fragmented) = self.state.wait(|state| {
+        self.await_blocks_in_flight();
+        let (swept, fragmented) = self.state.with(|state| {
             self.meter.note(state.free.metadata_bytes());
             state.last_swept = state.swept;
-            (state.in_flight == 0).then_some((state.swept, state.fragmented))
+            (state.swept, state.fragmented)
         });
         events.count(SWEPT_BYTES, (swept * GRANULE) as u64);
         events.count(FRAGMENTED_BYTES, (fragmented * GRANULE) as u64);

@@ -125,6 +125,11 @@ impl<'m, 'h, B: Barrier, T> Fresh<'m, 'h, B, T> {
         self
     }
 
+    /// Where the object lies.
+    pub fn object(&self) -> Object {
+        self.object
+    }
+
     /// Ends initialization.
     #[inline(always)]
     pub fn publish(self) -> Ref<'m, T> {

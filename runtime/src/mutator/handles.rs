@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::Mutator;
+use super::{Array, Mutator, Nest};
 use crate::address::Object;
 use crate::barrier::Barrier;
 use crate::roots::{GlobalCell, RootCell, RootTable};
@@ -24,6 +24,18 @@ impl<T> Ref<'_, T> {
     #[inline(always)]
     pub fn object(self) -> Object {
         self.object
+    }
+}
+
+impl<'m> From<Ref<'m, Array<Nest>>> for Ref<'m, Nest> {
+    fn from(array: Ref<'m, Array<Nest>>) -> Self {
+        Self::new(array.object)
+    }
+}
+
+impl<'m> From<Ref<'m, Nest>> for Ref<'m, Array<Nest>> {
+    fn from(nest: Ref<'m, Nest>) -> Self {
+        Self::new(nest.object)
     }
 }
 

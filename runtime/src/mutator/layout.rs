@@ -85,6 +85,9 @@ pub(super) const fn record_shape<O: Record, W: Word>() -> (Header, usize) {
 /// The type of an array of references to `T`.
 pub struct Array<T>(PhantomData<T>);
 
+/// The type of an array of references to its own type. It converts to and from `Array<Nest>`.
+pub enum Nest {}
+
 /// The type of an array of the number `S`.
 pub struct Scalars<S>(PhantomData<S>);
 

@@ -1,0 +1,92 @@
+//! The flaws that the checker must find. Each goes through the same sets as the shipped form.
+
+use gclab_barriers::{Card, IncrementalUpdate, IncrementalUpdateConditional, Steele};
+use gclab_runtime::Barrier;
+use gclab_runtime::barrier::Pair;
+
+use super::{Tier, barriers, collectors, new_check, protocols};
+use crate::check::{Check, Machine, Verdict, Work};
+use crate::controls::{
+    CheckBeforeStore, CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, InitialCard, NoMarkingBarrier,
+    OnTheFly, Rereading, SwapUnlogged,
+};
+use crate::subject::{Subject, new_heap};
+
+pub fn checks() -> Vec<Check> {
+    let checks = vec![
+        flawed::<NoMarkingBarrier>(),
+        flawed::<CheckBeforeStore>(),
+        flawed::<GreyHoldersOnly>(),
+        unfenced(
+            flawed::<Steele>(),
+            "steele-unfenced",
+            "no StoreLoad between the store and the test of color",
+            ("steele.rs", 0),
+        ),
+        unfenced(
+            flawed::<IncrementalUpdateConditional>(),
+            "card-conditional-unfenced",
+            "no StoreLoad between the store and the test of the card",
+            ("incremental_update.rs", 0),
+        ),
+        unfenced(
+            flawed::<IncrementalUpdate>(),
+            "card-cleaned-unfenced",
+            "no StoreLoad between cleaning a card and rescanning it",
+            ("incremental_update.rs", usize::from(!cfg!(target_arch = "x86_64"))),
+        ),
+        flawed::<SwapUnlogged>(),
+        flawed::<CopyUnlogged>(),
+        flawed::<OnTheFly>(),
+        flawed::<ExitWithoutFlush>(),
+        unfenced(
+            new_check("", "", protocols::safe_region(Tier::Default)),
+            "safe-region-unfenced",
+            "no StoreLoad between leaving a safe region and reading the poll flag",
+            ("safepoint.rs", 1),
+        ),
+        initial_card::<InitialCard>(),
+        copied_twice(),
+    ];
+    checks.into_iter().map(|check| Check { expected: Verdict::Refuted, ..check }).collect()
+}
+
+fn flawed<B: Barrier>() -> Check {
+    barriers::check(&Subject::of::<B>(), Tier::Default).expect("a control fills a role")
+}
+
+fn unfenced(shipped: Check, name: &str, summary: &str, fence: (&'static str, usize)) -> Check {
+    Check { name: name.into(), summary: summary.into(), dropped_fence: Some(fence), ..shipped }
+}
+
+fn initial_card<B: Barrier<Memory = gclab_runtime::memory::Native>>() -> Check {
+    let suites = collectors::cms(&Subject::of::<Pair<B, Card>>(), Tier::Default);
+    Check { required_paths: Some(&[]), ..new_check(B::ABOUT.name, B::ABOUT.summary, suites) }
+}
+
+fn copied_twice() -> Check {
+    let mut suites = collectors::parallel(&Subject::of::<Card>(), Tier::Default);
+    suites.retain(|suite| suite.machine == Machine::Tso);
+    for suite in &mut suites {
+        if let Work::Heaps { rereading, .. } = &mut suite.work {
+            *rereading = Some(new_heap::<Card<Rereading>>);
+        }
+    }
+    new_check(
+        "copied-twice",
+        "a worker reads the header again for the compare-and-swap that claims it",
+        suites,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use gclab_runtime::memory::Native;
+
+    use super::*;
+
+    #[test]
+    fn the_initial_card_is_safe_after_the_store() {
+        assert_eq!(initial_card::<InitialCard<Native, false>>().run(&()).verdict, Verdict::Safe);
+    }
+}

@@ -1,0 +1,10 @@
+//! Flawed barriers, which the checker must refute. They show that it can fail, and why each step of
+//! the shipped barriers is there. None is ever built on real memory.
+
+mod incremental;
+mod rereading;
+mod snapshot;
+
+pub use incremental::{CheckBeforeStore, InitialCard, NoMarkingBarrier};
+pub use rereading::Rereading;
+pub use snapshot::{CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, OnTheFly, SwapUnlogged};

@@ -1,0 +1,356 @@
+//! One execution of a scenario: a real heap, real mutators and a real collector, on a model.
+
+use std::any::Any;
+
+use gclab_collectors::parts::controller::{Abandoned, Cycle};
+use gclab_collectors::parts::marker::Marker;
+use gclab_collectors::parts::marking::Steps;
+use gclab_collectors::{Cms, ConcurrentGenerations, MarkCompact, MarkSweep, Parallel, Serial, mark_sweep};
+use gclab_runtime::HeapConfig;
+use gclab_runtime::address::{Object, Position};
+use gclab_runtime::collector::{AnyCollector, Instance, Request};
+use gclab_runtime::context::Context;
+use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::mutator::{Global, Nest};
+use gclab_runtime::options::Options;
+
+use crate::engine::Engine;
+use crate::explain::Note;
+use crate::scenario::{Operation, Scenario};
+use crate::subject::{Actor, AnyHeap, NewHeap};
+
+/// The collectors that scenarios run under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Host {
+    MarkSweep,
+    MarkCompact,
+    Serial,
+    Parallel,
+    Cms,
+}
+
+impl Host {
+    pub fn collector<M: Memory>(self) -> AnyCollector<M> {
+        match self {
+            Self::MarkSweep => AnyCollector::of::<MarkSweep>(),
+            Self::MarkCompact => AnyCollector::of::<MarkCompact>(),
+            Self::Serial => AnyCollector::of::<Serial>(),
+            Self::Parallel => AnyCollector::of::<Parallel>(),
+            Self::Cms => AnyCollector::of::<Cms>(),
+        }
+    }
+
+    fn has_generations(self) -> bool {
+        matches!(self, Self::Serial | Self::Parallel | Self::Cms)
+    }
+}
+
+fn steps_of<M: Memory>(collector: &dyn Instance<M>) -> &dyn Steps<M> {
+    let collector: &dyn Any = collector;
+    let mark_sweep =
+        collector.downcast_ref::<mark_sweep::Concurrent<M>>().map(|steps| steps as &dyn Steps<M>);
+    let cms = || collector.downcast_ref::<ConcurrentGenerations<M>>().map(|steps| steps as &dyn Steps<M>);
+    mark_sweep.or_else(cms).expect("the host marks concurrently")
+}
+
+/// What the collector does, and which part of that the mutators' programs run beside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlap {
+    /// The programs run first, and then these collections. The first leaves state for a second.
+    BeforePauses(&'static [Request]),
+    /// The collector's own thread serves requests, of which each `collect` is one.
+    Served,
+    /// A cycle, of which the steps `from..to` run beside the programs.
+    Cycle { from: usize, to: usize },
+}
+
+/// The steps of a cycle.
+pub const STEP_NAMES: [&str; 4] = ["initial mark", "concurrent mark", "remark", "reclaim"];
+
+impl Overlap {
+    pub const MARKING: Self = Self::Cycle { from: 1, to: 2 };
+    pub const INITIAL_MARK: Self = Self::Cycle { from: 0, to: 1 };
+    pub const REMARK: Self = Self::Cycle { from: 2, to: 3 };
+    pub const ROOTS_AND_MARKING: Self = Self::Cycle { from: 0, to: 2 };
+    pub const RECLAIMING: Self = Self::Cycle { from: 3, to: 4 };
+    pub const WHOLE_CYCLE: Self = Self::Cycle { from: 0, to: 4 };
+}
+
+/// The conditions under which scenarios are played.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub host: Host,
+    /// Those that the report names. The others shrink with the heap.
+    pub options: Options,
+    pub gc_threads: usize,
+    pub overlap: Overlap,
+    /// Whether objects lie so far apart that no two share a word of a bitmap.
+    pub is_spread: bool,
+}
+
+const SPREAD_BYTES: usize = 512;
+
+impl Stage {
+    pub fn new(host: Host, overlap: Overlap) -> Self {
+        Self { host, options: Options::default(), gc_threads: 1, overlap, is_spread: false }
+    }
+
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<gclab_runtime::options::Value>) -> Self {
+        self.options = self.options.with(name, value);
+        self
+    }
+
+    /// A heap with room for all that the scenario allocates, and a card for each object.
+    pub fn config(&self, scenario: &Scenario) -> HeapConfig {
+        let objects = scenario.objects.len()
+            + scenario.operations().filter(|step| matches!(step, Operation::New(_))).count();
+        let bytes =
+            objects.next_multiple_of(8) * 128 + if self.is_spread { objects * SPREAD_BYTES } else { 0 };
+        let mut options = Options::default().with("card_size", 16).with("young", 0.5).with("survivor", 0.25);
+        options.0.extend(self.options.0.clone());
+        HeapConfig { bytes: bytes as u64, gc_threads: self.gc_threads, check_heap: true, options }
+    }
+}
+
+/// A scenario on a stage. The engine `E` runs it on the memory `M`, which is `E` or a flawed wrapper.
+pub struct Play<'a, M: Memory> {
+    scenario: &'a Scenario,
+    stage: &'a Stage,
+    collector: AnyCollector<M>,
+    config: HeapConfig,
+    new_heap: NewHeap<M>,
+}
+
+impl<'a, M: Memory> Play<'a, M> {
+    pub fn new(scenario: &'a Scenario, stage: &'a Stage, new_heap: NewHeap<M>) -> Self {
+        Self { scenario, stage, collector: stage.host.collector(), config: stage.config(scenario), new_heap }
+    }
+
+    /// The heap checker panics if an object is lost.
+    pub fn execute<E: Engine>(&self) -> Result<(), String> {
+        let heap = (self.new_heap)(&self.collector, &self.config).map_err(|refusal| refusal.to_string())?;
+        let mut globals = Vec::new();
+        heap.attach(&mut |builder| globals = self.build_heap::<E>(builder));
+        let residents = self.scenario.mutators.iter().filter(|program| !program.is_guest);
+        attach_all(&*heap, residents.clone().count(), Vec::new(), &mut |actors| {
+            for (actor, program) in actors.iter_mut().zip(residents.clone()) {
+                program.holds.iter().for_each(|&object| actor.hold(&globals[object]));
+            }
+            globals.truncate(1);
+            E::note(|| Note::Start.into());
+            heap.as_collector(&mut |collector, context| {
+                let mut side = CollectorSide { collector, context, cycle: None, marker: None };
+                self.run::<E>(&*heap, &globals[0], actors, &mut side);
+            });
+        });
+        Ok(())
+    }
+
+    /// Returns a global root for each object.
+    fn build_heap<E: Engine>(&self, builder: &mut dyn Actor) -> Vec<Global<Nest>> {
+        let (objects, fields) = (&self.scenario.objects, self.scenario.fields());
+        let has_generations = self.stage.host.has_generations();
+        let is_young = |object: usize| has_generations && objects[object].is_young;
+        // The builder's locals are numbered in the order of allocation: the old objects first.
+        let mut order: Vec<_> = (0..objects.len()).collect();
+        order.sort_by_key(|&object| is_young(object));
+        let old = order.iter().filter(|&&object| !is_young(object)).count();
+        for local in 0..order.len() {
+            builder.perform(Operation::New(None), fields, &drop);
+            if self.stage.is_spread {
+                builder.pad(SPREAD_BYTES);
+            }
+            if has_generations && local + 1 == old {
+                builder.collect(Request::Full);
+            }
+        }
+        let local =
+            |object| order.iter().position(|&other| other == object).expect("every object was allocated");
+        for (object, node) in objects.iter().enumerate() {
+            for (field, target) in node.fields.iter().enumerate().filter(|(_, target)| target.is_some()) {
+                builder.perform(Operation::Store((local(object), field), target.map(local)), fields, &drop);
+            }
+        }
+        let share = |object| {
+            note_name::<E>(builder.object(local(object)), || self.scenario.object_name(object));
+            builder.share(local(object))
+        };
+        (0..objects.len()).map(share).collect()
+    }
+
+    fn run<'c, E: Engine>(
+        &self,
+        heap: &dyn AnyHeap<M>,
+        root: &Global<Nest>,
+        actors: &mut [&mut dyn Actor],
+        side: &mut CollectorSide<'c, M>,
+    ) {
+        let (from, to, end) = match self.stage.overlap {
+            Overlap::BeforePauses(_) | Overlap::Served => (0, 0, 0),
+            Overlap::Cycle { from, to } => (from, to, STEP_NAMES.len()),
+        };
+        park(actors, &mut || (0..from).for_each(|step| side.step::<E>(step)));
+        // Unless some thread may stop the others, one that has finished need not say so.
+        let is_served = self.stage.overlap == Overlap::Served;
+        let may_pause = is_served
+            || (from..to).any(|step| step % 2 == 0)
+            || self.scenario.operations().any(|step| step == Operation::Collect);
+        let (collector, runners) = (side.collector, usize::from(!is_served) + self.scenario.mutators.len());
+        let on_last = move || is_served.then(|| collector.shut_down()).unwrap_or_default();
+        let finish = may_pause.then(|| FinishLine::<M> { running: Monitor::new(runners), on_last: &on_last });
+        let finish = finish.as_ref();
+
+        let mut residents = actors.iter_mut();
+        let mut threads: Vec<Box<dyn FnMut() + '_>> = vec![Box::new(|| {
+            if is_served {
+                return collector.run(side.context);
+            }
+            (from..to).for_each(|step| side.step::<E>(step));
+            finish.inspect(|finish| side.context.blocking(|| finish.cross()));
+        })];
+        for (index, program) in self.scenario.mutators.iter().enumerate() {
+            threads.push(match (!program.is_guest).then(|| residents.next()).flatten() {
+                Some(actor) => Box::new(move || {
+                    self.run_program::<E>(index, *actor);
+                    finish.inspect(|finish| actor.blocking(&mut || finish.cross()));
+                }),
+                None => Box::new(move || {
+                    heap.attach(&mut |actor| {
+                        actor.hold(root);
+                        self.run_program::<E>(index, actor);
+                        E::note(|| Note::Statement("exit".into()).into());
+                    });
+                    finish.inspect(|finish| finish.cross());
+                }),
+            });
+        }
+        E::concurrently(
+            &mut threads.iter_mut().map(|thread| &mut **thread as &mut dyn FnMut()).collect::<Vec<_>>(),
+        );
+        drop(threads);
+
+        park(actors, &mut || {
+            (to..end).for_each(|step| side.step::<E>(step));
+            side.finish::<E>(self.stage);
+        });
+    }
+
+    fn run_program<E: Engine>(&self, mutator: usize, actor: &mut dyn Actor) {
+        let program = &self.scenario.mutators[mutator];
+        let forget_the_dead = |actor: &mut dyn Actor, locals, next: usize| {
+            let is_live = |local| {
+                program.keeps.contains(&local)
+                    || program.operations[next..].iter().any(|later| later.uses(local))
+            };
+            (0..locals).filter(|&local| !is_live(local)).for_each(|local| actor.forget(local));
+        };
+        let mut locals = program.holds.len();
+        for (index, &operation) in program.operations.iter().enumerate() {
+            forget_the_dead(actor, locals, index);
+            actor.poll();
+            E::note(|| Note::Statement(self.scenario.statement(mutator, index)).into());
+            if operation == Operation::Collect && self.stage.overlap == Overlap::Served {
+                actor.collect(Request::Concurrent);
+            } else {
+                let name = || format!("new {}", self.scenario.local_name(mutator, locals));
+                actor
+                    .perform(operation, self.scenario.fields(), &|object| note_name::<E>(Some(object), name));
+            }
+            locals += usize::from(operation.has_result());
+        }
+        forget_the_dead(actor, locals, program.operations.len());
+    }
+}
+
+fn note_name<E: Engine>(object: Option<Object>, name: impl FnOnce() -> String) {
+    E::note(|| Note::Object(object.map_or(0, Position::offset), name()).into());
+}
+
+/// Attaches `count` more mutators, which under a model can share the calling thread.
+fn attach_all<M: Memory>(
+    heap: &dyn AnyHeap<M>,
+    count: usize,
+    mut attached: Vec<&mut dyn Actor>,
+    work: &mut dyn FnMut(&mut [&mut dyn Actor]),
+) {
+    if count == 0 {
+        return work(&mut attached);
+    }
+    heap.attach(&mut |actor| {
+        let earlier = attached.iter_mut().map(|earlier| &mut **earlier as &mut dyn Actor);
+        attach_all(heap, count - 1, earlier.chain([actor as &mut dyn Actor]).collect(), work);
+    });
+}
+
+/// Runs `work` with all of `actors` in safe regions.
+fn park(actors: &mut [&mut dyn Actor], work: &mut dyn FnMut()) {
+    match actors.split_first_mut() {
+        Some((first, others)) => first.blocking(&mut || park(others, work)),
+        None => work(),
+    }
+}
+
+/// Counts down the threads that are still at work.
+struct FinishLine<'a, M: Memory> {
+    running: M::Monitor<usize>,
+    on_last: &'a dyn Fn(),
+}
+
+impl<M: Memory> FinishLine<'_, M> {
+    fn cross(&self) {
+        let mut has_counted = false;
+        let is_last = self.running.wait(|running| {
+            let is_first_try = !std::mem::replace(&mut has_counted, true);
+            *running -= usize::from(is_first_try);
+            (*running == 0).then_some(is_first_try)
+        });
+        if is_last {
+            (self.on_last)();
+            self.running.signal(|_| ());
+        }
+    }
+}
+
+struct CollectorSide<'c, M: Memory> {
+    collector: &'c dyn Instance<M>,
+    context: &'c Context<'c, M>,
+    cycle: Option<Cycle<'c, M>>,
+    /// Absent once the cycle has been abandoned.
+    marker: Option<Marker<M>>,
+}
+
+impl<M: Memory> CollectorSide<'_, M> {
+    fn step<E: Engine>(&mut self, step: usize) {
+        let steps = steps_of(self.collector);
+        let cycle = self.cycle.get_or_insert_with(|| steps.controller().cycle(self.context));
+        E::note(|| Note::Phase(STEP_NAMES[step].into()).into());
+        let outcome = cycle.check().and_then(|()| match (step, &mut self.marker) {
+            (0, marker) => steps.initial_mark(cycle).map(|begun| *marker = Some(begun)),
+            (_, None) => Err(Abandoned),
+            (1, Some(marker)) => steps.concurrent_mark(cycle, marker),
+            (2, Some(marker)) => steps.pause_remark(cycle, marker),
+            (_, Some(_)) => steps.reclaim(cycle),
+        });
+        if outcome.is_err() {
+            self.marker = None;
+        }
+    }
+
+    /// Ends with pauses, around which the heap checker looks at everything.
+    fn finish<E: Engine>(&self, stage: &Stage) {
+        let requests = match stage.overlap {
+            Overlap::BeforePauses(requests) => requests.to_vec(),
+            Overlap::Served | Overlap::Cycle { .. } => {
+                stage.host.has_generations().then_some(Request::Young).into_iter().collect()
+            }
+        };
+        for &request in &requests {
+            E::note(|| Note::Phase(format!("{request:?} collection").to_lowercase()).into());
+            self.collector.collect(self.context, request);
+        }
+        if requests.is_empty() {
+            self.context.pause("last look", |_| ());
+        }
+    }
+}
