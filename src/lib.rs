@@ -4,6 +4,7 @@
 //! hold. A crate of your own can add a barrier, collector or workload to that registry.
 
 pub mod cli;
+pub mod conformance;
 mod invocation;
 mod registry;
 

@@ -1,0 +1,85 @@
+//! Random programs in small heaps, under random settings.
+
+use gclab_harness::lab::{Configuration, Failure, Lab};
+use gclab_runtime::options::{Kind, Value};
+use gclab_workloads::{RandomProgram, Rng, Workload};
+
+use super::Subject;
+use super::run::{GC_THREADS, Tally, Verdict, describe, invoke};
+use super::subject::{try_change, try_option};
+
+/// These hold about what a program keeps alive.
+const SMALLEST_HEAPS: std::ops::RangeInclusive<u64> = 128 << 10..=512 << 10;
+/// Out of memory is a fault in a heap of this size.
+const AMPLE_HEAP: u64 = 4 << 20;
+const HEAP_FOR_EVERYTHING: u64 = 64 << 20;
+const MAX_THREADS: usize = 4;
+
+/// Grows the heap until the program fits, so that it runs where the fallbacks are.
+pub(super) fn run(lab: &dyn Lab, subject: &Subject, seed: u64) -> Verdict {
+    let mut configuration = draw_configuration(lab, subject, seed);
+    loop {
+        match invoke(lab, &configuration) {
+            Err(Failure::OutOfMemory) if configuration.heap_bytes < AMPLE_HEAP => {
+                configuration.heap_bytes += configuration.heap_bytes / 2
+            }
+            ended => return ended.map(Tally::of).map_err(|failure| describe(&failure, &configuration)),
+        }
+    }
+}
+
+fn draw_configuration(lab: &dyn Lab, subject: &Subject, seed: u64) -> Configuration {
+    // Subjects draw differently, so that a few seeds cover many settings.
+    let stream =
+        subject.to_string().bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31) ^ usize::from(byte));
+    let rng = &mut Rng::new(seed, stream);
+    let mut heap = if subject.collects() {
+        between(rng, *SMALLEST_HEAPS.start(), *SMALLEST_HEAPS.end())
+    } else {
+        HEAP_FOR_EVERYTHING
+    };
+    while heap < AMPLE_HEAP
+        && lab.check(&subject.configuration(lab, RandomProgram::ABOUT.name, heap)).is_err()
+    {
+        heap *= 2;
+    }
+    let mut configuration = Configuration {
+        seed,
+        threads: 2 + rng.below(MAX_THREADS - 1),
+        ..subject.configuration(lab, RandomProgram::ABOUT.name, heap)
+    };
+    try_change(lab, &mut configuration, |changed| {
+        changed.gc_threads = GC_THREADS[rng.below(GC_THREADS.len())]
+    });
+    try_change(lab, &mut configuration, |changed| changed.wide_references = rng.below(2) == 0);
+    for setting in subject.settings(lab) {
+        if !subject.options.0.contains_key(setting.name) && rng.below(3) > 0 {
+            try_option(lab, &mut configuration, setting.name, draw(rng, &setting.kind));
+        }
+    }
+    configuration
+}
+
+fn draw(rng: &mut Rng, kind: &Kind) -> Value {
+    match *kind {
+        Kind::Flag { .. } => (rng.below(2) == 0).into(),
+        Kind::Choice(words) => words[rng.below(words.len())].into(),
+        // A count may be one of threads, so it stays near its default.
+        Kind::Count { default, min, max } => {
+            between(rng, min, max.min(default.max(8).saturating_mul(2))).into()
+        }
+        Kind::Bytes { min, max, power_of_two, .. } => {
+            let power = 1 << between(rng, min.max(1).ilog2().into(), max.max(1).ilog2().into());
+            let bytes = if power_of_two { power } else { power + rng.bits() % power };
+            bytes.clamp(min, max).into()
+        }
+        // A tenth of the draws land on each end.
+        Kind::Fraction { min, max, .. } => {
+            (min + (max - min) * (rng.below(1250) as f64 - 125.0) / 1000.0).clamp(min, max).into()
+        }
+    }
+}
+
+fn between(rng: &mut Rng, min: u64, max: u64) -> u64 {
+    min + rng.bits() % (max - min).saturating_add(1)
+}

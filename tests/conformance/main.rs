@@ -1,0 +1,87 @@
+//! Every built-in collector and barrier on real heaps, and the proof that these checks can fail.
+
+mod checker;
+mod idle;
+
+use gclab::Registry;
+use gclab::collectors::{MarkCompact, Serial};
+use gclab::conformance::{self, Coverage, Suite};
+use gclab::harness::catalog;
+use gclab::harness::lab::{Configuration, Failure};
+use gclab::runtime::options::Options;
+use idle::{IdleMarking, IdleRemembering};
+
+fn builtin() -> Suite {
+    Suite::new(gclab::builtin())
+}
+
+/// The subjects that have the collector or barrier named by `GCLAB_ONLY`, or all.
+fn chosen() -> Suite {
+    std::env::var("GCLAB_ONLY").iter().fold(builtin(), |suite, name| suite.only(name))
+}
+
+#[test]
+fn the_builtin_registry_conforms() {
+    conformance::check(gclab::builtin());
+}
+
+#[test]
+#[ignore = "takes hours; GCLAB_ONLY names one collector or barrier"]
+fn full_checksum_matrix() {
+    chosen().checksums(Coverage::Full).assert_passed();
+}
+
+#[test]
+#[ignore = "takes minutes; GCLAB_ONLY names one collector or barrier"]
+fn many_random_programs() {
+    chosen().random_programs(0..100).assert_passed();
+}
+
+#[test]
+fn the_subjects_include_all_that_the_catalog_lists() {
+    let suite = builtin();
+    for collector in suite.lab().collectors() {
+        for set in catalog::modes(suite.lab(), &collector).into_iter().flat_map(|mode| mode.accepted) {
+            let mut own = suite.subjects().iter().filter(|subject| subject.collector.name == collector.name);
+            assert!(own.any(|subject| subject.barriers == set), "{} with {set:?}", collector.name);
+        }
+    }
+    let names: Vec<_> = suite.subjects().iter().map(ToString::to_string).collect();
+    for variant in ["dijkstra concurrent=true born=white", "hybrid concurrent=true root_scan=handshake"] {
+        assert!(names.contains(&format!("mark-sweep {variant}")), "{variant} is not in {names:?}");
+    }
+}
+
+/// The window is of 1 KiB messages. A collector that never gave up would hang here.
+#[test]
+fn a_heap_too_small_is_out_of_memory() {
+    let suite = builtin();
+    for subject in suite.subjects() {
+        for threads in [1, 3] {
+            let configuration = Configuration {
+                workload_options: Options::default().with("size", 4096),
+                threads,
+                gc_threads: 2,
+                ..subject.configuration(suite.lab(), "ring", 4 << 20)
+            };
+            let failure = suite.lab().invoke(&configuration).err();
+            assert_eq!(failure, Some(Failure::OutOfMemory), "{subject} with {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn a_barrier_that_does_nothing_fails_with_its_seed_and_settings() {
+    let suite = Suite::new(Registry::default().collector::<Serial>().barrier::<IdleRemembering>());
+    let table = suite.random_programs(7..15);
+    let failure = table.failures().first().expect("it passed");
+    for phrase in ["serial idle-remembering: heap check failed", "seed: ", "collector_options: "] {
+        assert!(failure.contains(phrase), "no {phrase:?} in {failure}");
+    }
+}
+
+#[test]
+#[should_panic = "`idle-marking` runs in no combination"]
+fn a_barrier_that_no_collector_takes_does_not_pass_untested() {
+    Suite::new(Registry::default().collector::<MarkCompact>().barrier::<IdleMarking>());
+}
