@@ -1,6 +1,7 @@
 //! The one stream that pauses, phases, stalls and counts go to. Every figure about a collector
 //! derives from it. It is outside [`Memory`](crate::memory::Memory), since no protocol reads it.
 
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,20 @@ pub struct Event {
     pub start: Duration,
     /// What sort of thing it was.
     pub kind: EventKind,
+}
+
+impl Event {
+    /// The part of it that lies in `span`, timed from the start of that.
+    pub fn within(mut self, span: Range<Duration>) -> Option<Self> {
+        let start = self.start.max(span.start);
+        match &mut self.kind {
+            EventKind::Pause(length) | EventKind::Phase(length) | EventKind::Stall(length) => {
+                *length = (self.start + *length).min(span.end).checked_sub(start)?;
+            }
+            EventKind::Count(_) => span.contains(&self.start).then_some(())?,
+        }
+        Some(Self { start: start - span.start, ..self })
+    }
 }
 
 /// The sorts of [`Event`].

@@ -158,22 +158,25 @@ impl<M: Memory> Running<M> {
     }
 
     fn attach(&self) -> Arc<Thread<M>> {
-        // Asked before attaching, which could wait for a pause that waits for the first mutator.
-        assert!(!M::claim_thread(true), "this thread already has a mutator");
-        M::claim_thread(false);
-        let thread = self.world.safepoints.attach();
-        M::claim_thread(true);
-        thread
+        // Before attaching, which could wait for a pause that waits for the first mutator.
+        // SAFETY: claiming is always sound.
+        assert!(!unsafe { M::claim_thread(true) }, "this thread already has a mutator");
+        catch_unwind(AssertUnwindSafe(|| self.world.safepoints.attach())).unwrap_or_else(|payload| {
+            // SAFETY: the thread had no mutator, and did not get one.
+            unsafe { M::claim_thread(false) };
+            resume_unwind(payload)
+        })
     }
 
     fn detach(&self, thread: &Arc<Thread<M>>, exit_barrier: &dyn Fn()) {
-        M::claim_thread(false);
         // After a failure the thread may not be running, so its buffers are not its own to touch.
         if self.world.safepoints.failure().is_none() {
             exit_barrier();
             self.world.retire_buffers(thread);
         }
         self.world.safepoints.detach(thread);
+        // SAFETY: the workload's borrow of the mutator has ended.
+        unsafe { M::claim_thread(false) };
     }
 
     fn stop(&mut self) {

@@ -47,7 +47,7 @@ unsafe impl Memory for WordByWord {
         Real::fence(order);
     }
 
-    fn claim_thread(_: bool) -> bool {
+    unsafe fn claim_thread(_: bool) -> bool {
         unimplemented!("no heap runs on it")
     }
 }

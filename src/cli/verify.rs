@@ -182,7 +182,7 @@ fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
     match BUNDLED.iter().find(|(name, _)| path == Path::new(name) && !path.is_file()) {
         Some((_, bundled)) => text += bundled,
         None => {
-            drop(std::fs::File::open(path)?.take(Scenario::MAX_FILE_BYTES + 1).read_to_string(&mut text)?)
+            std::fs::File::open(path)?.take(Scenario::MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
         }
     }
     if text.len() as u64 > Scenario::MAX_FILE_BYTES {

@@ -25,7 +25,7 @@ pub struct Outcome {
     pub latencies: Histogram<u64>,
     /// What the operations allocated.
     pub allocated: Allocated,
-    /// The collector's events that began in that time, timed from its start.
+    /// The collector's events, cut to that time and timed from its start.
     pub events: Vec<Event>,
 }
 
@@ -73,13 +73,12 @@ fn gather(threads: Vec<(Checksum, Tally)>, gate: &Gate<'_>, events: &Events) -> 
         total.allocated.bytes += tally.allocated.bytes;
     }
     let [_, from, to] = gate.passages()[..] else { unreachable!("a checksum proves three passages") };
-    let measured = events.snapshot().into_iter().filter(|event| (from.wall..to.wall).contains(&event.start));
     Outcome {
         checksum: checksum.0,
         wall: to.wall - from.wall,
         cpu: to.cpu - from.cpu,
         latencies: total.latencies,
         allocated: total.allocated,
-        events: measured.map(|event| Event { start: event.start - from.wall, ..event }).collect(),
+        events: events.snapshot().into_iter().filter_map(|event| event.within(from.wall..to.wall)).collect(),
     }
 }

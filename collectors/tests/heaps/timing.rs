@@ -94,7 +94,6 @@ fn the_pauses_of_mutators_lie_apart_within_the_wall_time() {
 }
 
 #[test]
-#[ignore = "fails: a pause that spans the end of the measured time is counted whole"]
 fn so_do_those_of_a_collectors_own_thread() {
     let eager = Options::default().with("concurrent", true).with("start_occupancy", 0.01);
     assert_pauses_fit(&heap::<MarkSweep, Satb>(eager));

@@ -116,7 +116,10 @@ pub unsafe trait Memory: Copy + Send + Sync + 'static {
     fn prefetch(_address: *const u8) {}
 
     /// Notes whether the calling thread now has a mutator, and returns whether it had one.
-    fn claim_thread(claimed: bool) -> bool;
+    ///
+    /// # Safety
+    /// A thread that has a mutator must not be noted as having none.
+    unsafe fn claim_thread(claimed: bool) -> bool;
 
     /// Tells a model that a path exists (`false`) or has run (`true`). A check in which a path that
     /// exists never ran is inconclusive.

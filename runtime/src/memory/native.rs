@@ -109,7 +109,7 @@ unsafe impl<S: Width> Memory for Native<S> {
         }
     }
 
-    fn claim_thread(claimed: bool) -> bool {
+    unsafe fn claim_thread(claimed: bool) -> bool {
         HAS_MUTATOR.replace(claimed)
     }
 }

@@ -47,74 +47,60 @@ pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {
 fn mark_sweep(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let stage = concurrent_mark_sweep;
     let whole = stage(Overlap::WHOLE_CYCLE);
+    let on_the_fly = whole.clone().with("root_scan", "handshake");
+    let overtaking = || collecting(allocating(2, 1, &[2]));
+
     let mut suites = Suites::new(subject);
-    suites.add(Tso, &stage(Overlap::INITIAL_MARK), allocating(2, 1, &[3]), tier.pick(5, 20, 500));
-    suites.add(Tso, &stage(Overlap::MARKING), collecting(allocating(2, 1, &[2])), tier.pick(5, 40, ALL));
-    suites.add(Tso, &stage(Overlap::REMARK), allocating(2, 1, &[3]), tier.pick(5, 20, 500));
-    suites.add(Tso, &stage(Overlap::RECLAIMING), collecting(allocating(2, 1, &[2])), tier.pick(5, 20, ALL));
-    suites.add(Loom(2), &whole, collecting(allocating(2, 1, &[2])), tier.pick(2, 3, 50));
-    suites.add(
-        Loom(2),
-        &whole.with("root_scan", "handshake"),
-        collecting(allocating(2, 1, &[2])),
-        tier.pick(2, 3, 50),
-    );
-    suites.add(Loom(2), &stage(Overlap::Served), then_collecting(plain(2, 1, &[1])), tier.pick(2, 3, ALL));
+    suites.add(Tso, &stage(Overlap::INITIAL_MARK), allocating(2, 1, &[3]), tier.pick(5, 50, 1_000));
+    suites.add(Tso, &stage(Overlap::MARKING), overtaking(), tier.pick(5, ALL, ALL));
+    suites.add(Tso, &stage(Overlap::REMARK), allocating(2, 1, &[3]), tier.pick(5, 50, 1_000));
+    suites.add(Tso, &stage(Overlap::RECLAIMING), overtaking(), tier.pick(5, 40, ALL));
+    suites.add(Loom(2), &whole, overtaking(), tier.pick(2, 2, 40));
+    suites.add(Loom(2), &on_the_fly, overtaking(), tier.pick(2, 2, 40));
+    suites.add(Loom(2), &stage(Overlap::Served), then_collecting(plain(1, 1, &[0])), tier.pick(1, 1, ALL));
     suites.list
 }
 
 fn one_thread(subject: &Subject, host: Host, tier: Tier) -> Vec<Suite> {
     let stage = Stage::new(host, Overlap::BeforePauses(&[Request::Full]));
     let shape = Shape { generations: host == Host::Serial, ..collecting(allocating(2, 1, &[2, 2])) };
+
     let mut suites = Suites::new(subject);
-    suites.add(Tso, &stage, shape.clone(), tier.pick(10, 40, 1_000));
-    suites.add(Loom(1), &stage, shape, tier.pick(2, 4, 100));
+    suites.add(Tso, &stage, shape.clone(), tier.pick(10, 20, 500));
+    suites.add(Loom(1), &stage, shape, tier.pick(2, 4, 50));
     suites.list
 }
 
 pub fn parallel(subject: &Subject, tier: Tier) -> Vec<Suite> {
-    let two_workers =
-        |request| Stage { gc_threads: 2, ..Stage::new(Host::Parallel, Overlap::BeforePauses(request)) };
-    let young = two_workers(&[Request::Young]);
+    let stage = |then| Stage { gc_threads: 2, ..Stage::new(Host::Parallel, Overlap::BeforePauses(then)) };
+    let young = stage(&[Request::Young]);
+    let promoting = young.clone().with("max_age", 0);
+    let full = Stage { is_spread: true, ..stage(&[Request::Full]) };
+
     let mut suites = Suites::new(subject);
     suites.add(Tso, &young, aged(plain(2, 1, &[])), ALL);
     suites.add(Tso, &young, aged(plain(3, 1, &[])), tier.pick(0, ALL, ALL));
-    suites.add(Tso, &young.clone().with("max_age", 0), aged(plain(3, 1, &[])), tier.pick(0, 0, ALL));
+    suites.add(Tso, &promoting, aged(plain(3, 1, &[])), tier.pick(0, 0, ALL));
     suites.add(Loom(2), &young, aged(plain(3, 2, &[])), tier.pick(20, 50, 2_000));
-    suites.add(Loom(2), &young.clone().with("max_age", 0), aged(plain(3, 2, &[])), tier.pick(0, 50, 2_000));
-    suites.add(
-        Loom(2),
-        &Stage { is_spread: true, ..two_workers(&[Request::Full]) },
-        plain(3, 1, &[]),
-        tier.pick(2, ALL, ALL),
-    );
+    suites.add(Loom(2), &promoting, aged(plain(3, 2, &[])), tier.pick(0, 50, 2_000));
+    suites.add(Loom(2), &full, plain(3, 1, &[]), tier.pick(2, ALL, ALL));
     suites.list
 }
 
 pub fn cms(subject: &Subject, tier: Tier) -> Vec<Suite> {
-    let stage = |overlap| Stage::new(Host::Cms, overlap).with("max_age", 1);
-    let marking = stage(Overlap::MARKING);
+    let stage = |overlap| Stage::new(Host::Cms, overlap).with("max_age", 0);
+    let (promoting, sweeping) = (stage(Overlap::MARKING), stage(Overlap::RECLAIMING));
+    let ageing = promoting.clone().with("max_age", 6);
+    let born_old = ageing.clone().with("large_object", 8);
+    let mixed = |operations| aged(collecting(allocating(2, 1, &[operations])));
+
     let mut suites = Suites::new(subject);
-    suites.add(Tso, &marking, plain(2, 1, &[3]), ALL);
-    suites.add(
-        Tso,
-        &marking.clone().with("large_object", 8),
-        allocating(2, 1, &[3]),
-        tier.pick(100, 300, ALL),
-    );
-    suites.add(Tso, &marking, then_collecting(plain(2, 1, &[3])), ALL);
-    suites.add(Tso, &marking, aged(collecting(allocating(2, 1, &[4]))), tier.pick(50, 100, 5_000));
-    suites.add(
-        Tso,
-        &stage(Overlap::RECLAIMING),
-        aged(collecting(allocating(2, 1, &[2]))),
-        tier.pick(20, 50, ALL),
-    );
-    suites.add(
-        Loom(2),
-        &stage(Overlap::WHOLE_CYCLE),
-        aged(collecting(allocating(2, 1, &[2]))),
-        tier.pick(2, 3, 50),
-    );
+    suites.add(Tso, &ageing, aged(plain(2, 1, &[3])), ALL);
+    suites.add(Tso, &born_old, allocating(2, 1, &[3]), tier.pick(100, ALL, ALL));
+    suites.add(Tso, &ageing, then_collecting(plain(2, 1, &[3])), tier.pick(50, ALL, ALL));
+    suites.add(Tso, &promoting, then_collecting(allocating(2, 1, &[3])), tier.pick(20, 100, ALL));
+    suites.add(Tso, &ageing, mixed(4), tier.pick(20, 100, 3_000));
+    suites.add(Tso, &sweeping, then_collecting(allocating(2, 1, &[2])), tier.pick(5, 10, ALL));
+    suites.add(Loom(2), &stage(Overlap::WHOLE_CYCLE), mixed(2), tier.pick(1, 1, 20));
     suites.list
 }

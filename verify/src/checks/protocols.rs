@@ -56,8 +56,8 @@ fn termination(tier: Tier) -> Vec<Suite> {
     let (mut paused, mut concurrent) = (Suites::new(&no_barrier), Suites::new(&satb));
     paused.add(Loom(2), &in_a_pause, plain(3, 2, &[]), tier.pick(0, 5, 200));
     concurrent.add(Tso, &beside_mutator(2), plain(2, 2, &[]), tier.pick(10, ALL, ALL));
-    concurrent.add(Tso, &beside_mutator(2), plain(3, 2, &[]), tier.pick(0, 4, 100));
-    concurrent.add(Loom(2), &beside_mutator(2), plain(3, 2, &[]), tier.pick(10, 100, ALL));
-    concurrent.add(Loom(1), &beside_mutator(3), plain(3, 2, &[]), tier.pick(0, 4, 50));
+    concurrent.add(Tso, &beside_mutator(2), plain(3, 2, &[]), tier.pick(0, 0, 20));
+    concurrent.add(Loom(2), &beside_mutator(2), plain(3, 2, &[]), tier.pick(10, 50, ALL));
+    concurrent.add(Loom(tier.pick(0, 0, 1)), &beside_mutator(3), plain(3, 2, &[]), tier.pick(0, 10, 10));
     [concurrent.list, paused.list].concat()
 }

@@ -45,7 +45,8 @@ unsafe impl Memory for Rereading {
         Tso::fence(order);
     }
 
-    fn claim_thread(claimed: bool) -> bool {
-        Tso::claim_thread(claimed)
+    unsafe fn claim_thread(claimed: bool) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { Tso::claim_thread(claimed) }
     }
 }

@@ -80,7 +80,7 @@ unsafe impl<B: Copy + Send + Sync + 'static> Memory for Model<B> {
         }
     }
 
-    fn claim_thread(_claimed: bool) -> bool {
+    unsafe fn claim_thread(_claimed: bool) -> bool {
         false
     }
 
