@@ -103,6 +103,15 @@ impl fmt::Display for Object {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub(crate) usize);
 
+impl Slot {
+    /// This slot of `object`, in its `copy`.
+    #[inline(always)]
+    #[must_use]
+    pub fn moved(self, object: Object, copy: Object) -> Self {
+        Self(self.0 - object.offset() + copy.offset())
+    }
+}
+
 impl Position for Slot {
     #[inline(always)]
     fn offset(self) -> usize {

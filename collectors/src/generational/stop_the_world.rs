@@ -14,7 +14,7 @@ use crate::counters::{
 };
 use crate::parts::space::{BumpSpace, take_or_collect};
 
-const YOUNG: Setting = young(1.0 / 3.0);
+const YOUNG: Setting = young(0.5);
 const MAX_AGE: Setting = max_age(15);
 
 /// The `serial` collector.

@@ -87,7 +87,10 @@ impl<M: Memory> Compactor<M> {
         crew.each(|_| {
             let mut new_starts = NewStarts::default();
             while let Some(&(index, &chunk)) = claims.claim() {
-                let (sources, destination) = self.update_slots(chunk, unmoved, &mut new_starts);
+                let (sources, destination) = M::with_bit_instructions(
+                    #[inline(always)]
+                    || self.update_slots(chunk, unmoved, &mut new_starts),
+                );
                 progress.await_room(index, destination.end);
                 self.move_runs(sources, destination.start);
                 progress.finish(index);
@@ -106,28 +109,57 @@ impl<M: Memory> Compactor<M> {
 
     /// Points the slots of a chunk's objects at the new places. Returns the area that those objects
     /// span, and the one that they will fill.
+    #[inline(always)]
     fn update_slots(&self, chunk: Area, unmoved: Address, new_starts: &mut NewStarts) -> (Area, Area) {
         let arena = self.arena;
         let first = self.new_place(Object::at(chunk.start)).address();
         let (mut top, mut end) = (first, chunk.start);
-        self.marks.reached().for_each(chunk, |start| {
-            let object = Object::at(start);
-            let header = arena.header(object);
-            if header.is_kept() {
-                arena.set_header(object, header.with_kept(false));
-            }
-            if header.has_references() {
-                new_starts.add(Object::at(top));
-                for slot in arena.slots(object, header).iter() {
-                    if let Some(target) = arena.load(slot).filter(|target| target.address() >= unmoved) {
-                        arena.store(slot, Some(self.new_place(target)));
+        self.for_each_object(
+            chunk,
+            #[inline(always)]
+            |start| {
+                let object = Object::at(start);
+                let header = arena.header(object);
+                if header.is_kept() {
+                    arena.set_header(object, header.with_kept(false));
+                }
+                if header.has_references() {
+                    new_starts.add(Object::at(top));
+                    for slot in arena.slots(object, header).iter() {
+                        if let Some(target) = arena.load(slot).filter(|target| target.address() >= unmoved) {
+                            arena.store(slot, Some(self.new_place(target)));
+                        }
                     }
                 }
-            }
-            let granules = arena.granules(object, header);
-            (top, end) = (top + granules, start + granules);
-        });
+                let granules = arena.granules(object, header);
+                (top, end) = (top + granules, start + granules);
+            },
+        );
         (Area { end, ..chunk }, Area { start: first, end: top })
+    }
+
+    /// Live objects are too sparse for the hardware to prefetch, so the bitmap says which lines to fetch.
+    #[inline(always)]
+    fn for_each_object(&self, chunk: Area, mut visit: impl FnMut(Address)) {
+        const WORDS_AHEAD: usize = 8;
+        const LINE: usize = 64 / GRANULE;
+        let last_word = self.destinations.indices(self.arena.whole()).end - 1;
+        for word in self.destinations.indices(chunk) {
+            let ahead = (word + WORDS_AHEAD).min(last_word);
+            let live = if M::IS_MODEL { 0 } else { self.marks.live().word(ahead) };
+            if live != 0 {
+                for line in 0..WORD_GRANULES / LINE {
+                    let is_live = (live >> (line * LINE)) as u8 != 0;
+                    self.arena
+                        .prefetch(Address(usize::from(is_live) * (ahead * WORD_GRANULES + line * LINE)));
+                }
+            }
+            self.marks.reached().for_each(
+                self.destinations.area(word..word + 1).within(chunk),
+                #[inline(always)]
+                |start| visit(start),
+            );
+        }
     }
 
     fn move_runs(&self, mut sources: Area, mut to: Address) {

@@ -4,7 +4,7 @@
 //! first makes it black, by setting its `live` bits, and then reads its slots. That order is what
 //! lets a barrier conclude, from an object that is not black, that its store will still be seen.
 
-use gclab_runtime::address::{Area, Object, Position, Slots};
+use gclab_runtime::address::{Area, Object, Slots};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::Memory;
@@ -13,9 +13,9 @@ use gclab_runtime::roles::MarkWork;
 use gclab_runtime::side::Marks;
 
 use super::crew::{Claims, Crew, Worker};
-use super::evacuator::is_near;
+use super::lookahead::Lookahead;
 use super::starts::AreaScanner;
-use super::worklist::Worklist;
+use super::worklist::{DelayLine, Worklist};
 
 /// A grey object, or the rest of a long array.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ pub struct Marker<M: Memory> {
 impl<M: Memory> Marker<M> {
     /// A marker with nothing grey. See [`MarkingNeeds`](gclab_runtime::roles::MarkingNeeds) for the fence.
     pub fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
-        let tracer = Tracer { arena, marks, fence_before_scan, tasks: Worklist::default() };
+        let tracer = Tracer::new(arena, marks, fence_before_scan);
         Self { tracer, scanner: AreaScanner::new(arena, marks.reached()), received: 0 }
     }
 
@@ -56,12 +56,13 @@ impl<M: Memory> Marker<M> {
 
     /// Makes an object grey if it is white.
     pub fn shade_one(&mut self, object: Object) {
-        self.tracer.shade(object, object);
+        self.tracer.check(object);
         self.received += 1;
     }
 
     /// Whether anything is grey.
-    pub fn has_work(&self) -> bool {
+    pub fn has_work(&mut self) -> bool {
+        self.tracer.check_all();
         !self.tracer.tasks.is_empty()
     }
 
@@ -103,15 +104,15 @@ impl<M: Memory> Marker<M> {
     fn drain<const SHARED: bool>(&mut self, crew: &Crew<M>, slice: Slice<'_>) {
         // What the scanner remembers does not hold once more objects are black.
         self.scanner = AreaScanner::new(self.tracer.arena, self.tracer.marks.reached());
-        let Tracer { arena, marks, fence_before_scan, ref mut tasks } = self.tracer;
+        self.tracer.check_all();
+        let Tracer { arena, marks, fence_before_scan, ref mut tasks, .. } = self.tracer;
         if tasks.is_empty() {
             return;
         }
         let grey = tasks.split_off(tasks.len());
         let shares = Claims::<M, _>::new(grey.chunks(grey.len().div_ceil(crew.size())).collect());
         let unfinished = crew.share(|worker| {
-            let mut tracer =
-                Tracer::<M, SHARED> { arena, marks, fence_before_scan, tasks: Worklist::default() };
+            let mut tracer = Tracer::<M, SHARED>::new(arena, marks, fence_before_scan);
             tracer.tasks.extend(shares.claim().map_or(Vec::new(), |share| share.to_vec()));
             tracer.work(&worker, slice)
         });
@@ -121,7 +122,8 @@ impl<M: Memory> Marker<M> {
 
 impl<M: Memory> MarkWork for Marker<M> {
     fn shade(&mut self, objects: &[Object]) {
-        objects.iter().for_each(|&object| self.shade_one(object));
+        objects.iter().for_each(|&object| self.tracer.follow_far(object));
+        self.received += objects.len();
     }
 
     fn rescan(&mut self, objects: &[Object]) {
@@ -147,20 +149,29 @@ struct Tracer<M: Memory, const SHARED: bool> {
     marks: Marks<M>,
     fence_before_scan: bool,
     tasks: Worklist<Task>,
+    /// Far references whose mark bits are being fetched.
+    unchecked: DelayLine<Object>,
+    lookahead: Lookahead,
 }
 
 impl<M: Memory, const SHARED: bool> Tracer<M, SHARED> {
-    /// A longer array is scanned in pieces, which bounds the stack and lets others take the rest.
-    const PIECE: usize = if M::IS_MODEL { 1 } else { 256 };
+    /// A longer array is scanned in pieces, which spaces out the prefetches and lets others take the rest.
+    const PIECE: usize = if M::IS_MODEL { 1 } else { 8 };
+
+    fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
+        let (tasks, unchecked, lookahead) = Default::default();
+        Self { arena, marks, fence_before_scan, tasks, unchecked, lookahead }
+    }
 
     /// Returns the tasks that it left undone when the slice ended.
     fn work(&mut self, worker: &Worker<'_, M, Task>, mut slice: Slice<'_>) -> Vec<Task> {
         let mut unfinished = Vec::new();
         loop {
             for _ in 0..Worker::<M, Task>::QUANTUM {
-                let Some(task) = self.tasks.pop() else { break };
+                let Some(task) = self.next_task() else { break };
                 self.perform(task);
             }
+            self.check_all();
             slice.quanta = slice.quanta.saturating_sub(1);
             if !self.tasks.is_empty() && (slice.quanta == 0 || (slice.is_interrupted)()) {
                 unfinished.extend(self.tasks.split_off(self.tasks.len()));
@@ -192,24 +203,52 @@ impl<M: Memory, const SHARED: bool> Tracer<M, SHARED> {
     }
 
     #[inline(always)]
+    fn next_task(&mut self) -> Option<Task> {
+        self.tasks.pop().or_else(|| {
+            self.check_all();
+            self.tasks.pop()
+        })
+    }
+
+    #[inline(always)]
     fn scan(&mut self, holder: Object, slots: Slots<M>) {
         for slot in slots.iter() {
-            if let Some(target) = self.arena.load(slot) {
-                self.shade(holder, target);
+            let Some(object) = self.arena.load(slot) else { continue };
+            if !self.lookahead.is_near(holder, object) {
+                self.follow_far(object);
+            } else if self.make_grey(object) {
+                self.tasks.push(Task { object, first_slot: 0 });
             }
         }
     }
 
+    /// A far object costs two misses, its mark and then itself, and each gets a delay of its own.
     #[inline(always)]
-    fn shade(&mut self, holder: Object, object: Object) {
-        if self.marks.is_white(object) && self.marks.reached().set::<SHARED>(object) {
-            let task = Task { object, first_slot: 0 };
-            if object != holder && is_near(holder.address(), object) {
-                self.tasks.push(task);
-            } else {
-                self.arena.prefetch(object);
-                self.tasks.push_delayed(task);
-            }
+    fn follow_far(&mut self, object: Object) {
+        self.marks.reached().prefetch(object);
+        if let Some(ready) = self.unchecked.push(object) {
+            self.check(ready);
         }
+    }
+
+    #[inline(always)]
+    fn check_all(&mut self) {
+        while let Some(object) = self.unchecked.pop() {
+            self.check(object);
+        }
+    }
+
+    #[inline(always)]
+    fn check(&mut self, object: Object) {
+        if self.make_grey(object) {
+            self.lookahead.fetch_far(&self.arena, object);
+            self.tasks.push_delayed(Task { object, first_slot: 0 });
+        }
+    }
+
+    /// Returns whether this worker made it so.
+    #[inline(always)]
+    fn make_grey(&self, object: Object) -> bool {
+        self.marks.is_white(object) && self.marks.reached().set::<SHARED>(object)
     }
 }

@@ -6,6 +6,7 @@ pub mod controller;
 pub mod crew;
 pub mod evacuator;
 pub mod free_lists;
+mod lookahead;
 pub mod marker;
 pub mod marking;
 pub mod space;

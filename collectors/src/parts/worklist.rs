@@ -1,21 +1,51 @@
 //! One worker's private tasks.
 
-/// Tracing is bound by cache misses, so a task whose object has only just been prefetched waits
+/// Tracing is bound by cache misses, so an item whose memory has only just been prefetched waits
 /// behind this many others.
 const DELAY: usize = 32;
 
-/// A stack, for depth-first order, with a delay line in front of it.
-pub struct Worklist<T> {
-    stack: Vec<T>,
-    delayed: [Option<T>; DELAY],
-    /// Counts up for ever; entries `oldest..next` of the ring are in use.
+/// A short queue that gives up its oldest item when it is full.
+pub struct DelayLine<T> {
+    ring: [Option<T>; DELAY],
+    /// These count up for ever; entries `oldest..next` of the ring are in use.
     next: usize,
     oldest: usize,
 }
 
+impl<T: Copy> Default for DelayLine<T> {
+    fn default() -> Self {
+        Self { ring: [None; DELAY], next: 0, oldest: 0 }
+    }
+}
+
+impl<T: Copy> DelayLine<T> {
+    /// Adds an item, and returns the one that has waited long enough.
+    #[inline(always)]
+    pub fn push(&mut self, item: T) -> Option<T> {
+        let ready = self.ring[self.next % DELAY].replace(item);
+        self.next += 1;
+        self.oldest += usize::from(ready.is_some());
+        ready
+    }
+
+    /// The oldest item.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        let item = self.ring[self.oldest % DELAY].take()?;
+        self.oldest += 1;
+        Some(item)
+    }
+}
+
+/// A stack, for depth-first order, with a delay line in front of it.
+pub struct Worklist<T> {
+    stack: Vec<T>,
+    delayed: DelayLine<T>,
+}
+
 impl<T: Copy> Default for Worklist<T> {
     fn default() -> Self {
-        Self { stack: Vec::new(), delayed: [None; DELAY], next: 0, oldest: 0 }
+        Self { stack: Vec::new(), delayed: DelayLine::default() }
     }
 }
 
@@ -29,11 +59,9 @@ impl<T: Copy> Worklist<T> {
     /// Adds a task to do once its memory has had time to arrive.
     #[inline(always)]
     pub fn push_delayed(&mut self, task: T) {
-        if let Some(ready) = self.delayed[self.next % DELAY].replace(task) {
+        if let Some(ready) = self.delayed.push(task) {
             self.stack.push(ready);
-            self.oldest += 1;
         }
-        self.next += 1;
     }
 
     /// A task that is ready.
@@ -45,11 +73,7 @@ impl<T: Copy> Worklist<T> {
     /// A task, ready if possible.
     #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
-        self.stack.pop().or_else(|| {
-            let task = self.delayed[self.oldest % DELAY].take()?;
-            self.oldest += 1;
-            Some(task)
-        })
+        self.stack.pop().or_else(|| self.delayed.pop())
     }
 
     /// Adds tasks.
@@ -59,7 +83,7 @@ impl<T: Copy> Worklist<T> {
 
     /// How many tasks it holds.
     pub fn len(&self) -> usize {
-        self.stack.len() + self.next - self.oldest
+        self.stack.len() + self.delayed.next - self.delayed.oldest
     }
 
     /// Whether it holds none.

@@ -115,6 +115,13 @@ pub unsafe trait Memory: Copy + Send + Sync + 'static {
     #[inline(always)]
     fn prefetch(_address: *const u8) {}
 
+    /// Runs `work`, compiled for this processor's bit instructions as far as it is inlined. An
+    /// installed binary gets no `target-cpu` flag, so the choice is made at run time.
+    #[inline(always)]
+    fn with_bit_instructions<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     /// Notes whether the calling thread now has a mutator, and returns whether it had one.
     ///
     /// # Safety

@@ -109,6 +109,24 @@ unsafe impl<S: Width> Memory for Native<S> {
         }
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn with_bit_instructions<R>(work: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "popcnt,bmi1,bmi2")]
+        fn faster<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if is_x86_feature_detected!("popcnt")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+        {
+            // SAFETY: the processor has those features.
+            unsafe { faster(work) }
+        } else {
+            work()
+        }
+    }
+
     unsafe fn claim_thread(claimed: bool) -> bool {
         HAS_MUTATOR.replace(claimed)
     }
@@ -120,22 +138,16 @@ unsafe impl<S: Width> Memory for Native<S> {
 /// As for [`std::ptr::copy`].
 #[inline(always)]
 unsafe fn copy_bytes(from: *const u8, to: *mut u8, bytes: usize) {
-    /// Copies between `N` and `2 * N` bytes as two blocks that may overlap.
-    #[inline(always)]
-    unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, bytes: usize) {
-        // SAFETY: both blocks lie within `bytes`, and both are read before either is written.
-        unsafe {
-            let blocks = [0, bytes - N].map(|at| from.add(at).cast::<[u8; N]>().read());
-            to.cast::<[u8; N]>().write(blocks[0]);
-            to.add(bytes - N).cast::<[u8; N]>().write(blocks[1]);
-        }
+    if !(16..=32).contains(&bytes) {
+        // SAFETY: the caller's promise.
+        return unsafe { std::ptr::copy(from, to, bytes) };
     }
-    // SAFETY: the caller's promise, and each arm's range suits its block size.
+    // SAFETY: both blocks lie within `bytes`, and both are read before either is written.
     unsafe {
-        match bytes {
-            16..=32 => both_ends::<16>(from, to, bytes),
-            _ => std::ptr::copy(from, to, bytes),
-        }
+        let first = from.cast::<u128>().read_unaligned();
+        let last = from.add(bytes - 16).cast::<u128>().read_unaligned();
+        to.cast::<u128>().write_unaligned(first);
+        to.add(bytes - 16).cast::<u128>().write_unaligned(last);
     }
 }
 

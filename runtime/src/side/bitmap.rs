@@ -31,6 +31,12 @@ impl<M: Memory, const LANE: usize, const LANES: usize> Bitmap<M, LANE, LANES> {
         self.cell(word).load(Relaxed)
     }
 
+    /// Starts to fetch a bit that will be read soon.
+    #[inline(always)]
+    pub fn prefetch(&self, position: impl Position) {
+        M::prefetch(std::ptr::from_ref(self.cell(position.address().0 / BITS)).cast());
+    }
+
     /// Whether the bit is set.
     #[inline(always)]
     #[track_caller]

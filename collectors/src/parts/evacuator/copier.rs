@@ -1,0 +1,204 @@
+//! One worker of an evacuation.
+
+use gclab_runtime::address::{Object, Slot};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::header::Header;
+use gclab_runtime::memory::Memory;
+use gclab_runtime::side::Bitmap;
+
+use super::filling::Filling;
+use super::incoming::Piece;
+use super::{Destination, Outcome, Plan};
+use crate::parts::crew::{Claims, Worker};
+use crate::parts::lookahead::Lookahead;
+use crate::parts::starts::{AreaScanner, NewStarts};
+use crate::parts::worklist::Worklist;
+
+/// A slot, and the condemned object that it referred to when it was read.
+pub type Task = (Slot, Object);
+
+/// One worker. Unless it is `SHARED`, it is the only one.
+pub struct Copier<M: Memory, P, const SHARED: bool> {
+    arena: Arena<M>,
+    plan: P,
+    tasks: Worklist<Task>,
+    /// For each destination, one for objects without references and one for those with. Kept apart,
+    /// the latter are dense, for mutators that follow pointers and for later collections.
+    fillings: [[Filling; 2]; 2],
+    lookahead: Lookahead,
+    remembered: Vec<Slot>,
+    new_starts: NewStarts,
+    outcome: Outcome,
+}
+
+impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
+    pub fn new(arena: Arena<M>, plan: P) -> Self {
+        Self {
+            arena,
+            plan,
+            tasks: Worklist::default(),
+            fillings: [Destination::Survivor, Destination::Old]
+                .map(|to| [Filling::new(to), Filling::new(to)]),
+            lookahead: Lookahead::default(),
+            remembered: Vec::new(),
+            new_starts: NewStarts::default(),
+            outcome: Outcome::default(),
+        }
+    }
+
+    pub fn run(mut self, worker: &Worker<'_, M, Task>, pieces: &Claims<M, Piece>, starts: Bitmap<M>) -> (Outcome, NewStarts) {
+        let arena = self.arena;
+        let mut scanner = AreaScanner::new(arena, starts);
+        while let Some(piece) = pieces.claim() {
+            match piece {
+                Piece::Roots(objects) => {
+                    objects.iter().for_each(|&object| _ = self.forward(object));
+                    // So that what one thread reaches stays together, and apart from what another does.
+                    self.drain::<true>(worker);
+                }
+                Piece::Areas(areas) => {
+                    for &area in areas {
+                        scanner.scan(area, |_, slots| self.visit_incoming(worker, slots.iter()));
+                    }
+                }
+                Piece::Objects(objects) => {
+                    for &object in objects {
+                        self.visit_incoming(worker, arena.slots(object, arena.header(object)).iter());
+                    }
+                }
+                Piece::Slots(slots) => self.visit_incoming(worker, slots.iter().copied()),
+            }
+        }
+        self.drain::<true>(worker);
+        while worker.find_work(&mut self.tasks) {
+            self.drain::<true>(worker);
+        }
+        self.finish()
+    }
+
+    #[inline(always)]
+    fn visit_incoming(&mut self, worker: &Worker<'_, M, Task>, slots: impl Iterator<Item = Slot>) {
+        for slot in slots {
+            if let Some(target) = self.condemned_in(slot) {
+                self.lookahead.fetch_far(&self.arena, target);
+                self.tasks.push_delayed((slot, target));
+                self.drain::<false>(worker);
+            }
+        }
+    }
+
+    /// Does the tasks that are ready, or `ALL`.
+    #[inline(never)]
+    fn drain<const ALL: bool>(&mut self, worker: &Worker<'_, M, Task>) {
+        loop {
+            for _ in 0..Worker::<M, Task>::QUANTUM {
+                let Some(task) = (if ALL { self.tasks.pop() } else { self.tasks.pop_ready() }) else { return };
+                self.update(task);
+            }
+            worker.offer(&mut self.tasks);
+        }
+    }
+
+    #[inline(always)]
+    fn condemned_in(&self, slot: Slot) -> Option<Object> {
+        self.arena.load(slot).filter(|&target| self.plan.is_condemned(target))
+    }
+
+    /// A slot can be reported twice, and then gets the same value twice.
+    #[inline(always)]
+    fn update(&mut self, (slot, target): Task) {
+        let copy = self.forward(target);
+        self.arena.store(slot, Some(copy));
+        if self.plan.must_remember(slot, copy) {
+            self.remembered.push(slot);
+        }
+    }
+
+    /// Where a condemned object lives from now on.
+    #[inline(always)]
+    fn forward(&mut self, object: Object) -> Object {
+        let arena = self.arena;
+        let header = arena.header(object);
+        if let Some(settled) = settled_place(object, header) {
+            return settled;
+        }
+        let extent = arena.extent(object, header);
+        let granules = extent.granules();
+        let is_young = header.age() < self.plan.tenuring_age();
+        let kind = usize::from(header.has_references());
+        let [survivors, old] = &mut self.fillings;
+        let survivor = if is_young { survivors[kind].reserve(&self.plan, granules) } else { None };
+        let Some(place) = survivor.or_else(|| old[kind].reserve(&self.plan, granules)) else {
+            return self.keep(object, header);
+        };
+        let copy = Object::at(place);
+        arena.copy(extent, place);
+        arena.set_header(copy, if survivor.is_some() { header.older() } else { header });
+        if let Err(winner) = self.claim(object, header, Header::forwarding_to(copy)) {
+            self.fillings[usize::from(survivor.is_none())][kind].undo(place);
+            return winner;
+        }
+        if survivor.is_some() {
+            self.outcome.survived[header.older().age()] += granules;
+        } else {
+            self.outcome.promoted += granules;
+        }
+        if header.has_references() {
+            if survivor.is_none() {
+                self.new_starts.add(copy);
+            }
+            self.scan(object, copy, header);
+        }
+        copy
+    }
+
+    /// Replaces the header that the copy was made under, or returns where another worker put the object.
+    #[inline(always)]
+    fn claim(&self, object: Object, seen: Header, claimed: Header) -> Result<(), Object> {
+        if SHARED {
+            self.arena
+                .replace_header(object, seen, claimed)
+                .map_err(|winner| winner.forwardee().unwrap_or(object))
+        } else {
+            self.arena.set_header(object, claimed);
+            Ok(())
+        }
+    }
+
+    #[cold]
+    fn keep(&mut self, object: Object, header: Header) -> Object {
+        if let Err(winner) = self.claim(object, header, header.with_kept(true)) {
+            return winner;
+        }
+        self.outcome.kept.push(object);
+        self.scan(object, object, header);
+        object
+    }
+
+    /// Queues the slots of `copy`. It reads them in `origin`, which need not wait for the copying.
+    #[inline(always)]
+    fn scan(&mut self, origin: Object, copy: Object, header: Header) {
+        for original in self.arena.slots(origin, header).iter() {
+            let Some(target) = self.condemned_in(original) else { continue };
+            let slot = original.moved(origin, copy);
+            if self.lookahead.is_near(origin, target) {
+                self.tasks.push((slot, target));
+            } else {
+                self.lookahead.fetch_far(&self.arena, target);
+                self.tasks.push_delayed((slot, target));
+            }
+        }
+    }
+
+    fn finish(mut self) -> (Outcome, NewStarts) {
+        self.fillings.iter_mut().flatten().for_each(|filling| filling.retire(&self.plan));
+        self.outcome.remembered.push(self.remembered);
+        (self.outcome, self.new_starts)
+    }
+}
+
+/// Where the object lives, if some worker has already decided.
+#[inline(always)]
+pub fn settled_place(object: Object, header: Header) -> Option<Object> {
+    header.forwardee().or(header.is_kept().then_some(object))
+}

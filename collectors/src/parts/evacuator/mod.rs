@@ -1,0 +1,92 @@
+//! Copying the reachable objects out of a condemned part of the heap, in a pause.
+//!
+//! A worker copies an object into a buffer of its own, and then claims it by turning the header that
+//! it copied into a forwarding pointer. If another worker did so first it takes back its copy and uses
+//! the winner's. An object that finds no room is claimed the same way, as `kept`, and stays in place.
+
+mod copier;
+mod filling;
+mod incoming;
+
+use copier::{Copier, settled_place};
+use gclab_runtime::address::{GRANULE, Object, Slot};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::collector::{Buffer, Need};
+use gclab_runtime::context::Stopped;
+use gclab_runtime::header::Header;
+use gclab_runtime::memory::Memory;
+use gclab_runtime::side::Bitmap;
+pub use incoming::{Incoming, REMEMBERED_WORK};
+
+use super::crew::{Claims, Crew};
+
+/// Where a copy goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// It stays young.
+    Survivor,
+    /// It is promoted.
+    Old,
+}
+
+/// A collector's side of one evacuation.
+pub trait Plan: Copy + Send + Sync {
+    /// Whether the object is to be evacuated.
+    fn is_condemned(&self, object: Object) -> bool;
+
+    /// Whether a later collection must know of `slot`, now that it refers to `target`.
+    fn must_remember(&self, slot: Slot, target: Object) -> bool;
+
+    /// The age at which objects are promoted, at most [`Header::MAX_AGE`].
+    fn tenuring_age(&self) -> usize;
+
+    /// Adds buffers to copy into, of which the first meets the need, or returns false.
+    fn take(&self, destination: Destination, need: Need, buffers: &mut Vec<Buffer>) -> bool;
+
+    /// Takes buffers back.
+    fn retire(&self, destination: Destination, buffers: &[Buffer]);
+}
+
+/// What an evacuation did.
+#[derive(Default)]
+pub struct Outcome {
+    /// Granules copied to survivor space, by their new age.
+    pub survived: [usize; Header::MAX_AGE + 1],
+    /// Granules promoted.
+    pub promoted: usize,
+    /// The objects that found no room. Their headers are still marked as kept.
+    pub kept: Vec<Object>,
+    /// The slots that the plan wanted remembered, in batches.
+    pub remembered: Vec<Vec<Slot>>,
+}
+
+/// Evacuates all that the roots and `incoming` reach. `starts` has a bit for each old object with
+/// references, and gains one for each that is promoted.
+pub fn evacuate<M: Memory>(
+    stopped: &Stopped<'_, M>,
+    crew: &Crew<M>,
+    arena: Arena<M>,
+    starts: Bitmap<M>,
+    plan: impl Plan,
+    incoming: Incoming,
+) -> Outcome {
+    let mut roots = Vec::new();
+    stopped.visit_roots(|object| roots.extend(plan.is_condemned(object).then_some(object)));
+    let pieces = Claims::new(incoming.into_pieces(&roots, if M::IS_MODEL { 2 } else { (32 << 10) / GRANULE }));
+    let finished = if crew.size() == 1 {
+        crew.share(|worker| Copier::<M, _, false>::new(arena, plan).run(&worker, &pieces, starts))
+    } else {
+        crew.share(|worker| Copier::<M, _, true>::new(arena, plan).run(&worker, &pieces, starts))
+    };
+    stopped.update_roots(|object| if plan.is_condemned(object) { settled_place(object, arena.header(object)).unwrap_or(object) } else { object });
+    finished.into_iter().fold(Outcome::default(), |mut total, (outcome, mut new_starts)| {
+        // Only now, so that no worker took another's half-made copy for an object on a dirty card.
+        new_starts.write(Some(&starts));
+        std::iter::zip(&mut total.survived, outcome.survived)
+            .for_each(|(total, granules)| *total += granules);
+        total.promoted += outcome.promoted;
+        total.kept.extend(outcome.kept);
+        total.remembered.extend(outcome.remembered);
+        total
+    })
+}
