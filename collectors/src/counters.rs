@@ -16,7 +16,7 @@ pub const CONCURRENT_CYCLES: &str = "concurrent_cycles";
 pub const CONCURRENT_MODE_FAILURES: &str = "concurrent_mode_failures";
 /// Times that a mutator waited for a concurrent cycle to free memory.
 pub const ALLOCATION_STALLS: &str = "allocation_stalls";
-/// Objects and slots that remark pauses were given to shade or rescan.
+/// What remark pauses were given: objects to shade, and 8-byte granules to scan.
 pub const REMARK_WORK: &str = "remark_work";
 /// Bytes that concurrent markings kept.
 pub const MARKED_BYTES: &str = "marked_bytes";

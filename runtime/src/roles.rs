@@ -147,7 +147,7 @@ pub trait MarkWork {
     /// Scans these black objects again.
     fn rescan(&mut self, objects: &[Object]);
 
-    /// Scans again the slots of black objects that lie in `area`. Areas come in address order.
+    /// Scans again the slots of black objects that lie in `area`.
     fn rescan_area(&mut self, area: Area);
 }
 
@@ -168,7 +168,7 @@ pub trait Remembering: Send + Sync {
 
 /// Receives what a remembering barrier recorded, at its own precision.
 pub trait Remembered {
-    /// Any slot in `area`. Areas come in address order.
+    /// Any slot in `area`.
     fn area(&mut self, area: Area);
 
     /// Any slot of these objects.

@@ -32,7 +32,7 @@ pub const FLOATING_GARBAGE: Setting = Setting {
 /// Some milliseconds of marking, between which the barrier's logs are emptied.
 const SLICE_QUANTA: usize = 1024;
 /// A round that brings no more work than this leaves little for remark.
-const LITTLE_WORK: usize = 1024;
+const LITTLE_WORK: usize = 8192;
 const MAX_ROUNDS: usize = 8;
 
 /// The path, for [`Memory::cover`], by which a marking barrier's slow path takes effect.
@@ -106,11 +106,11 @@ impl<M: Memory> ConcurrentMarking<M> {
         // Nothing may be scanned until every thread has its barrier on.
         cycle.context.handshake("barrier on", |_| ());
         cycle.check()?;
-        cycle.context.visit_globals(|object| marker.shade_one(object));
+        cycle.context.visit_globals(|object| marker.shade_root(object));
         self.advance(cycle, &mut marker)?;
         cycle.context.handshake("root scan", |thread| {
             if cycle.check().is_ok() {
-                thread.visit_roots(|object| marker.shade_one(object));
+                thread.visit_roots(|object| marker.shade_root(object));
             }
         });
         cycle.check()?;
@@ -126,7 +126,7 @@ impl<M: Memory> ConcurrentMarking<M> {
     }
 
     fn scan_roots(stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>) {
-        stopped.visit_roots(|object| marker.shade_one(object));
+        stopped.visit_roots(|object| marker.shade_root(object));
         young.iter().for_each(|&area| marker.scan_as_roots(area));
     }
 

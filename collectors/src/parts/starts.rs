@@ -58,7 +58,10 @@ impl NewStarts {
     }
 
     /// Moves the noted starts into `starts`, if the collector has such a bitmap.
-    pub fn write<M: Memory>(&mut self, starts: Option<&Bitmap<M>>) {
+    pub fn write<M: Memory, const LANE: usize, const LANES: usize>(
+        &mut self,
+        starts: Option<&Bitmap<M, LANE, LANES>>,
+    ) {
         let last = (self.word, std::mem::take(&mut self.bits));
         for (word, bits) in self.finished.drain(..).chain([last]).filter(|&(_, bits)| bits != 0) {
             starts.inspect(|starts| starts.set_in_word(word, bits));

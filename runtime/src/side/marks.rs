@@ -12,7 +12,8 @@ pub enum Color {
     White,
     /// Reached, and still to be scanned.
     Grey,
-    /// Its scan has begun or ended, or it was born black.
+    /// Scanned, or born black. For a barrier that asks for `fence_before_scan` it turns black just
+    /// before its scan, and otherwise soon after.
     Black,
 }
 

@@ -46,7 +46,12 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         }
     }
 
-    pub fn run(mut self, worker: &Worker<'_, M, Task>, pieces: &Claims<M, Piece>, starts: Bitmap<M>) -> (Outcome, NewStarts) {
+    pub fn run(
+        mut self,
+        worker: &Worker<'_, M, Task>,
+        pieces: &Claims<M, Piece>,
+        starts: Bitmap<M>,
+    ) -> (Outcome, NewStarts) {
         let arena = self.arena;
         let mut scanner = AreaScanner::new(arena, starts);
         while let Some(piece) = pieces.claim() {
@@ -92,7 +97,9 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
     fn drain<const ALL: bool>(&mut self, worker: &Worker<'_, M, Task>) {
         loop {
             for _ in 0..Worker::<M, Task>::QUANTUM {
-                let Some(task) = (if ALL { self.tasks.pop() } else { self.tasks.pop_ready() }) else { return };
+                let Some(task) = (if ALL { self.tasks.pop() } else { self.tasks.pop_ready() }) else {
+                    return;
+                };
                 self.update(task);
             }
             worker.offer(&mut self.tasks);

@@ -1,7 +1,10 @@
 //! What a remembering barrier reports, cut into pieces of work.
 
-use gclab_runtime::address::{Address, Area, Object, Slot};
+use gclab_runtime::address::{Area, Object, Slot};
+use gclab_runtime::memory::Memory;
 use gclab_runtime::roles::Remembered;
+
+use crate::parts::pieces::{PIECE_ENTRIES, group_areas};
 
 /// The slots outside the condemned memory that may refer into it, in pieces for workers to claim.
 #[derive(Default)]
@@ -21,7 +24,6 @@ pub(super) enum Piece {
 /// The path, for [`Memory::cover`], by which a remembering barrier's slow path takes effect.
 pub const REMEMBERED_WORK: &str = "the barrier reporting a slot to a young collection";
 
-const PIECE_ENTRIES: usize = 1024;
 const ROOT_PIECES: usize = 256;
 
 impl Remembered for Incoming {
@@ -44,26 +46,8 @@ impl Incoming {
         self.areas.is_empty() && self.lists.is_empty()
     }
 
-    /// Areas are sorted, freed of overlaps, and grouped or cut to about equal sizes.
-    pub(super) fn into_pieces(mut self, roots: &[Object], piece_granules: usize) -> Vec<Piece> {
-        self.areas.sort_by_key(|area| area.start);
-        let (mut group, mut room, mut covered) = (Vec::new(), piece_granules, Address(0));
-        for area in self.areas {
-            let mut rest = area.split(covered.0.saturating_sub(area.start.0)).1;
-            covered = covered.max(area.end);
-            while !rest.is_empty() {
-                let part;
-                (part, rest) = rest.split(room);
-                group.push(part);
-                room -= part.granules();
-                if room == 0 {
-                    self.lists.push(Piece::Areas(std::mem::take(&mut group)));
-                    room = piece_granules;
-                }
-            }
-        }
-        self.lists.extend((!group.is_empty()).then_some(Piece::Areas(group)));
+    pub(super) fn into_pieces<M: Memory>(self, roots: &[Object]) -> Vec<Piece> {
         let roots = roots.chunks(roots.len() / ROOT_PIECES + 1).map(|roots| Piece::Roots(roots.to_vec()));
-        roots.chain(self.lists).collect()
+        roots.chain(self.lists).chain(group_areas::<M>(self.areas).into_iter().map(Piece::Areas)).collect()
     }
 }

@@ -9,7 +9,7 @@ mod filling;
 mod incoming;
 
 use copier::{Copier, settled_place};
-use gclab_runtime::address::{GRANULE, Object, Slot};
+use gclab_runtime::address::{Object, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Need};
 use gclab_runtime::context::Stopped;
@@ -72,13 +72,19 @@ pub fn evacuate<M: Memory>(
 ) -> Outcome {
     let mut roots = Vec::new();
     stopped.visit_roots(|object| roots.extend(plan.is_condemned(object).then_some(object)));
-    let pieces = Claims::new(incoming.into_pieces(&roots, if M::IS_MODEL { 2 } else { (32 << 10) / GRANULE }));
+    let pieces = Claims::new(incoming.into_pieces::<M>(&roots));
     let finished = if crew.size() == 1 {
         crew.share(|worker| Copier::<M, _, false>::new(arena, plan).run(&worker, &pieces, starts))
     } else {
         crew.share(|worker| Copier::<M, _, true>::new(arena, plan).run(&worker, &pieces, starts))
     };
-    stopped.update_roots(|object| if plan.is_condemned(object) { settled_place(object, arena.header(object)).unwrap_or(object) } else { object });
+    stopped.update_roots(|object| {
+        if plan.is_condemned(object) {
+            settled_place(object, arena.header(object)).unwrap_or(object)
+        } else {
+            object
+        }
+    });
     finished.into_iter().fold(Outcome::default(), |mut total, (outcome, mut new_starts)| {
         // Only now, so that no worker took another's half-made copy for an object on a dirty card.
         new_starts.write(Some(&starts));

@@ -1,0 +1,131 @@
+//! The tri-color marker, for pauses and for marking beside the mutators.
+//!
+//! Whoever sets an object's `reached` bit makes it grey and owns the task of scanning it, which sets
+//! its `live` bits and so makes it black. What a barrier hands over is only queued, so that the work
+//! can be shared among workers and interrupted for a pause.
+
+mod tracer;
+
+use gclab_runtime::address::{Area, Object};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::context::Stopped;
+use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::roles::MarkWork;
+use gclab_runtime::side::Marks;
+use tracer::{Job, Task, Tracer};
+
+use super::crew::Crew;
+use super::pieces::{PIECE_ENTRIES, group_areas};
+
+/// How long concurrent marking goes on before it returns to its caller.
+#[derive(Clone, Copy)]
+pub struct Slice<'a> {
+    /// Each worker does at most this many jobs, or quanta of tasks.
+    pub quanta: usize,
+    /// Ends the slice early.
+    pub is_interrupted: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// One marking, with the work that it has yet to do.
+pub struct Marker<M: Memory> {
+    /// Shades roots.
+    tracer: Tracer<M, true>,
+    jobs: Vec<Job>,
+    areas: Vec<Area>,
+    received: usize,
+}
+
+impl<M: Memory> Marker<M> {
+    /// A marker with nothing grey. See [`MarkingNeeds`](gclab_runtime::roles::MarkingNeeds) for the fence.
+    pub fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
+        Self {
+            tracer: Tracer::new(arena, marks, fence_before_scan),
+            jobs: Vec::new(),
+            areas: Vec::new(),
+            received: 0,
+        }
+    }
+
+    /// Marks all that is reachable, in one pause.
+    pub fn mark_all(stopped: &Stopped<'_, M>, arena: Arena<M>, marks: Marks<M>, crew: &Crew<M>) {
+        let mut marker = Self::new(arena, marks, false);
+        stopped.visit_roots(|object| marker.shade_root(object));
+        marker.finish(crew);
+    }
+
+    /// Makes an object grey if it is white.
+    pub fn shade_root(&mut self, object: Object) {
+        self.tracer.check(object);
+        self.received += 1;
+    }
+
+    /// Treats the objects that fill `area`, which marking does not cover, as roots. They are read at once.
+    pub fn scan_as_roots(&mut self, area: Area) {
+        self.tracer.scan_objects(area, |_| ());
+        self.received += area.granules();
+    }
+
+    /// Has the objects that fill `area`, which were born black, scanned once.
+    pub fn adopt(&mut self, area: Area) {
+        self.jobs.push(Job::Adopt(area));
+        self.received += area.granules();
+    }
+
+    /// How much it has been given since the last call: objects to shade, and granules to scan again.
+    pub fn take_received(&mut self) -> usize {
+        std::mem::take(&mut self.received)
+    }
+
+    /// Whether anything is grey, or queued.
+    pub fn has_work(&mut self) -> bool {
+        self.jobs
+            .extend(group_areas::<M>(std::mem::take(&mut self.areas)).into_iter().rev().map(Job::Rescan));
+        self.jobs.extend(self.tracer.unfinished());
+        !self.jobs.is_empty()
+    }
+
+    /// Scans until nothing is grey, with the world stopped.
+    pub fn finish(&mut self, crew: &Crew<M>) {
+        let unlimited = Slice { quanta: usize::MAX, is_interrupted: &|| false };
+        if crew.size() == 1 {
+            self.drain::<false>(crew, unlimited)
+        } else {
+            self.drain::<true>(crew, unlimited)
+        }
+    }
+
+    /// Scans beside the mutators, until nothing is grey or the slice is over.
+    pub fn advance(&mut self, crew: &Crew<M>, slice: Slice<'_>) {
+        self.drain::<true>(crew, slice);
+    }
+
+    fn drain<const SHARED: bool>(&mut self, crew: &Crew<M>, slice: Slice<'_>) {
+        if !self.has_work() {
+            return;
+        }
+        let jobs = M::Monitor::new(std::mem::take(&mut self.jobs));
+        let template = &self.tracer;
+        let unfinished =
+            crew.share(|worker| template.sibling::<SHARED>(crew.size() == 1).work(&worker, &jobs, slice));
+        self.jobs = jobs.with(std::mem::take);
+        self.jobs.extend(unfinished.into_iter().flatten());
+    }
+}
+
+impl<M: Memory> MarkWork for Marker<M> {
+    fn shade(&mut self, objects: &[Object]) {
+        self.jobs.extend(objects.chunks(PIECE_ENTRIES).map(|objects| Job::Shade(objects.to_vec())));
+        self.received += objects.len();
+    }
+
+    fn rescan(&mut self, objects: &[Object]) {
+        let tasks = |objects: &[Object]| Job::Scan(objects.iter().copied().map(Task::new).collect());
+        self.jobs.extend(objects.chunks(PIECE_ENTRIES).map(tasks));
+        self.received += objects.iter().map(|&object| self.tracer.granules(object)).sum::<usize>();
+    }
+
+    fn rescan_area(&mut self, area: Area) {
+        self.areas.push(area);
+        self.received += area.granules();
+    }
+}

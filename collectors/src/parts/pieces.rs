@@ -1,0 +1,29 @@
+//! Cutting work into pieces for workers to claim.
+
+use gclab_runtime::address::{Address, Area, GRANULE};
+use gclab_runtime::memory::Memory;
+
+/// How many objects or slots make a piece.
+pub const PIECE_ENTRIES: usize = 1024;
+
+/// Sorts areas, frees them of overlaps, and groups or cuts them to about equal sizes.
+pub fn group_areas<M: Memory>(mut areas: Vec<Area>) -> Vec<Vec<Area>> {
+    let piece = if M::IS_MODEL { 2 } else { (32 << 10) / GRANULE };
+    areas.sort_by_key(|area| area.start);
+    let (mut groups, mut room, mut covered) = (Vec::<Vec<Area>>::new(), 0, Address(0));
+    for area in areas {
+        let mut rest = area.split(covered.0.saturating_sub(area.start.0)).1;
+        covered = covered.max(area.end);
+        while !rest.is_empty() {
+            if room == 0 {
+                groups.push(Vec::new());
+                room = piece;
+            }
+            let part;
+            (part, rest) = rest.split(room);
+            groups.last_mut().into_iter().for_each(|group| group.push(part));
+            room -= part.granules();
+        }
+    }
+    groups
+}
