@@ -99,7 +99,7 @@ impl Source {
         // Multiples of the golden ratio spread evenly, and fall in with no period of the generator.
         let (mut chosen, mut phase) = (Vec::new(), 0u64);
         let _ = shape.for_each(&mut |scenario| {
-            if u128::from(phase) * total as u128 >> 64 < most as u128 {
+            if (u128::from(phase) * total as u128) >> 64 < most as u128 {
                 chosen.push(scenario.clone());
             }
             phase = phase.wrapping_add(0x9E37_79B9_7F4A_7C15);

@@ -197,7 +197,11 @@ impl<'a, M: Memory> Play<'a, M> {
             || (from..to).any(|step| step % 2 == 0)
             || self.scenario.operations().any(|step| step == Operation::Collect);
         let (collector, runners) = (side.collector, usize::from(!is_served) + self.scenario.mutators.len());
-        let on_last = move || is_served.then(|| collector.shut_down()).unwrap_or_default();
+        let on_last = move || {
+            if is_served {
+                collector.shut_down()
+            }
+        };
         let finish = may_pause.then(|| FinishLine::<M> { running: Monitor::new(runners), on_last: &on_last });
         let finish = finish.as_ref();
 

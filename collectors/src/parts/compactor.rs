@@ -140,6 +140,7 @@ impl<M: Memory> Compactor<M> {
 
     /// Live objects are too sparse for the hardware to prefetch, so the bitmap says which lines to fetch.
     #[inline(always)]
+    #[expect(clippy::redundant_closure, reason = "a call through `&mut` would not be inlined")]
     fn for_each_object(&self, chunk: Area, mut visit: impl FnMut(Address)) {
         const WORDS_AHEAD: usize = 8;
         const LINE: usize = 64 / GRANULE;

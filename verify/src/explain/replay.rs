@@ -165,7 +165,7 @@ impl<'a> Replay<'a> {
 
     /// Mark words come in pairs: the objects that are reached, then the granules that are black.
     fn marks_access(&self, step: &Step, offset: usize) -> Option<String> {
-        let (pair, is_black) = (offset / 16, offset % 16 != 0);
+        let (pair, is_black) = (offset / 16, !offset.is_multiple_of(16));
         let objects = |bits: u64| {
             let is_in = |(start, _): &(&usize, _)| {
                 *start / GRANULE / 64 == pair && bits >> (*start / GRANULE % 64) & 1 == 1
