@@ -12,8 +12,8 @@
 //! table's cache lines. Cards are cleaned only in pauses, and no pause falls between the store and
 //! the mark, so neither form needs a fence. A marking barrier that shares the cards adds its own.
 
-use gclab_runtime::address::{Area, Object, Slot, Slots};
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::address::{Area, Slot};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
 use gclab_runtime::roles::{CardMarking, Contract, Precision, Remembered, Remembering, Roles};
@@ -72,9 +72,9 @@ unsafe impl<M: Memory, const CONDITIONAL: bool> Barrier for Card<M, CONDITIONAL>
         result
     }
 
-    fn copy<R>(&self, (): &(), _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, (): &(), copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         let result = commit();
-        self.cards.dirty_area(slots.area());
+        self.cards.dirty_area(copy.targets.area());
         result
     }
 }

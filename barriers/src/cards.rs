@@ -73,16 +73,19 @@ impl<M: Memory> Cards<M> {
     fn change(&self, area: Area, to: u8, mut visit: impl FnMut(Area)) {
         let Range { mut start, end } = self.0.indices(area);
         while let Some(first) = self.0.find_nonzero(start..end) {
-            start = first;
-            while start < end && ![CLEAN, to].contains(&self.0.entry(start).load(Relaxed)) {
-                self.0.entry(start).store(to, Relaxed);
-                start += 1;
+            // No card is read twice, since each read is a point at which a model must try both orders.
+            let is_due = |card| {
+                to == CLEAN && card == first || ![CLEAN, to].contains(&self.0.entry(card).load(Relaxed))
+            };
+            let mut after = first;
+            while after < end && is_due(after) {
+                self.0.entry(after).store(to, Relaxed);
+                after += 1;
             }
-            if start == first {
-                start += 1;
-            } else {
-                visit(self.0.area(first..start).within(area));
+            if after > first {
+                visit(self.0.area(first..after).within(area));
             }
+            start = end.min(after + 1);
         }
     }
 }

@@ -3,19 +3,19 @@
 //! Invariant: no black object refers to a white one that is not logged.
 //!
 //! ```text
-//! if marking and value is white { log(value) }
+//! if marking { log(value) }
 //! *slot = value
 //! ```
 //!
 //! It shades the value whatever the color of the holder. That keeps more garbage than a test of the
-//! holder would, but such a test could race with the marker, and this cannot: an object never becomes
-//! white again, so a stale color costs at most a needless entry.
+//! holder would, but such a test could race with the marker, and this reads no color at
+//! all. The marker skips what is no longer white.
 //!
 //! Roots have no barrier, so remark must scan them again.
 
-use gclab_runtime::address::{Object, Slots};
+use gclab_runtime::address::Object;
 use gclab_runtime::arena::Arena;
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
 use gclab_runtime::roles::{Contract, MarkingNeeds, Roles};
@@ -36,11 +36,11 @@ pub struct Dijkstra<M: Memory = Native> {
 impl<M: Memory> Dijkstra<M> {
     #[inline(never)]
     fn shade(&self, batch: &Batch<Object>, value: Option<Object>) {
-        self.log.shade(batch, value.filter(|&value| self.marks.is_white(value)));
+        self.log.shade(batch, value);
     }
 }
 
-// SAFETY: every value written is logged if it is white.
+// SAFETY: every value written is logged first.
 unsafe impl<M: Memory> Barrier for Dijkstra<M> {
     type Memory = M;
     type On<N: Memory> = Dijkstra<N>;
@@ -65,13 +65,12 @@ unsafe impl<M: Memory> Barrier for Dijkstra<M> {
         commit()
     }
 
-    fn copy<R>(&self, batch: &Batch<Object>, _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
-        let result = commit();
+    fn copy<R>(&self, batch: &Batch<Object>, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         if self.marks.in_progress() {
-            // If another thread has overwritten a slot since, its own barrier covers the new value.
-            slots.iter().for_each(|slot| self.shade(batch, self.arena.load(slot)));
+            // A source that changes before it is copied gets its new value logged by the thread that writes it.
+            copy.sources.iter().for_each(|source| self.shade(batch, self.arena.load(source)));
         }
-        result
+        commit()
     }
 
     fn flush(&self, batch: &Batch<Object>) {

@@ -4,17 +4,20 @@
 //! grey or logged one, or from a thread that is not yet scanned.
 //!
 //! ```text
-//! if marking { if *slot is white { log(*slot) }; if value is white { log(value) } }
+//! if marking { log(*slot); log(value) }
 //! *slot = value
 //! ```
 //!
 //! The deletion half keeps a scanned thread from hiding an object in its roots, so they need no second
 //! scan. The insertion half keeps a thread that is not yet scanned from hiding one in a black object,
 //! so the threads can be scanned one at a time, with no pause.
+//!
+//! A value must be logged before it is stored. Read back afterwards it may be gone, swapped into the
+//! roots of a scanned thread whose own barrier read the slot too early.
 
-use gclab_runtime::address::{Object, Slots};
+use gclab_runtime::address::{Object, Slot};
 use gclab_runtime::arena::Arena;
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
 use gclab_runtime::roles::{Contract, MarkingNeeds, Roles};
@@ -34,12 +37,13 @@ pub struct Hybrid<M: Memory = Native> {
 
 impl<M: Memory> Hybrid<M> {
     #[inline(never)]
-    fn shade(&self, batch: &Batch<Object>, value: Option<Object>) {
-        self.log.shade(batch, value.filter(|&value| self.marks.is_white(value)));
+    fn log_both(&self, batch: &Batch<Object>, slot: Slot, value: Option<Object>) {
+        self.log.shade(batch, self.arena.load(slot));
+        self.log.shade(batch, value);
     }
 }
 
-// SAFETY: every write logs both the value overwritten and the value written, if they are white.
+// SAFETY: every write logs both the value overwritten and the value written.
 unsafe impl<M: Memory> Barrier for Hybrid<M> {
     type Memory = M;
     type On<N: Memory> = Hybrid<N>;
@@ -64,22 +68,19 @@ unsafe impl<M: Memory> Barrier for Hybrid<M> {
     #[inline(always)]
     fn write<R>(&self, batch: &Batch<Object>, write: Write, commit: impl FnOnce() -> R) -> R {
         if self.marks.in_progress() {
-            self.shade(batch, self.arena.load(write.slot));
-            self.shade(batch, write.value);
+            self.log_both(batch, write.slot, write.value);
         }
         commit()
     }
 
-    fn copy<R>(&self, batch: &Batch<Object>, _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
-        let shade_contents = || {
-            if self.marks.in_progress() {
-                slots.iter().for_each(|slot| self.shade(batch, self.arena.load(slot)));
+    fn copy<R>(&self, batch: &Batch<Object>, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
+        if self.marks.in_progress() {
+            // A source that changes before it is copied gets its new value logged by the thread that writes it.
+            for (source, target) in copy.sources.iter().zip(copy.targets.iter()) {
+                self.log_both(batch, target, self.arena.load(source));
             }
-        };
-        shade_contents();
-        let result = commit();
-        shade_contents();
-        result
+        }
+        commit()
     }
 
     fn flush(&self, batch: &Batch<Object>) {

@@ -23,8 +23,8 @@
 //! Beside a card-marking remembering barrier it uses that one's cards, and a store marks once. A young
 //! collection cleans those, so it first saves the dirty ones in the mod-union table.
 
-use gclab_runtime::address::{Area, Object, Slots};
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::address::Area;
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
@@ -109,11 +109,11 @@ unsafe impl<M: Memory, const CONDITIONAL: bool> Barrier for IncrementalUpdate<M,
         result
     }
 
-    fn copy<R>(&self, (): &(), _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, (): &(), copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         let result = commit();
         self.order_store_before(CardMarking::Always);
         if self.mod_union.is_none() {
-            self.cards.dirty_area(slots.area());
+            self.cards.dirty_area(copy.targets.area());
         }
         result
     }

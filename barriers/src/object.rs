@@ -13,8 +13,8 @@
 //! two threads from erasing each other's bit in a shared word. A thread that loses the race, or sees
 //! the bit set, can rely on the winner: that one flushes its log before any pause begins.
 
-use gclab_runtime::address::{Address, Area, Object, Position, Slot, Slots};
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::address::{Address, Area, Object, Position, Slot};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
 use gclab_runtime::roles::{Contract, Precision, Remembered, Remembering, Roles};
@@ -78,8 +78,8 @@ unsafe impl<M: Memory> Barrier for ObjectLogging<M> {
         commit()
     }
 
-    fn copy<R>(&self, batch: &Batch<Object>, holder: Object, _: Slots<M>, commit: impl FnOnce() -> R) -> R {
-        self.remember(batch, holder);
+    fn copy<R>(&self, batch: &Batch<Object>, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
+        self.remember(batch, copy.holder);
         commit()
     }
 

@@ -15,9 +15,9 @@
 //! The snapshot must be of one instant. If roots were scanned thread by thread, one not yet scanned
 //! could move its only reference to an object into a black one, which deletes nothing.
 
-use gclab_runtime::address::{Object, Slot, Slots};
+use gclab_runtime::address::{Object, Slot};
 use gclab_runtime::arena::Arena;
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
 use gclab_runtime::roles::{Contract, MarkingNeeds, Roles};
@@ -71,9 +71,9 @@ unsafe impl<M: Memory> Barrier for Satb<M> {
         commit()
     }
 
-    fn copy<R>(&self, batch: &Batch<Object>, _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, batch: &Batch<Object>, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         if self.marks.in_progress() {
-            slots.iter().for_each(|slot| self.log_overwritten(batch, slot));
+            copy.targets.iter().for_each(|slot| self.log_overwritten(batch, slot));
         }
         commit()
     }

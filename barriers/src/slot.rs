@@ -11,9 +11,9 @@
 //! store and a slow path for every new old-to-young pointer. The bit per slot keeps the log from
 //! growing without bound in a loop that stores and never allocates.
 
-use gclab_runtime::address::{Address, Area, Object, Position, Slot, Slots};
+use gclab_runtime::address::{Address, Area, Object, Position, Slot};
 use gclab_runtime::arena::Arena;
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::Relaxed;
 use gclab_runtime::memory::{Atomic, Memory, Native, Word};
 use gclab_runtime::plugin::About;
@@ -89,10 +89,10 @@ unsafe impl<M: Memory> Barrier for SlotLogging<M> {
         result
     }
 
-    fn copy<R>(&self, batch: &Batch<Slot>, _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, batch: &Batch<Slot>, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         let result = commit();
         // If another thread has overwritten a slot since, its own barrier covers the new value.
-        slots.iter().for_each(|slot| self.remember(batch, slot, self.arena.load(slot)));
+        copy.targets.iter().for_each(|slot| self.remember(batch, slot, self.arena.load(slot)));
         result
     }
 

@@ -15,8 +15,8 @@
 //! either the marker reads the new value, or the mutator reads black. The bit that keeps a holder from
 //! being logged twice is cleared before the rescan, with the same fence, for the same reason.
 
-use gclab_runtime::address::{Object, Slots};
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::address::Object;
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
@@ -82,10 +82,10 @@ unsafe impl<M: Memory> Barrier for Steele<M> {
         result
     }
 
-    fn copy<R>(&self, batch: &Batch<Object>, holder: Object, _: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, batch: &Batch<Object>, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         let result = commit();
         if self.marks.in_progress() {
-            self.retreat(batch, holder, || true);
+            self.retreat(batch, copy.holder, || true);
         }
         result
     }

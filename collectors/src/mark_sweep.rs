@@ -21,7 +21,7 @@ use crate::parts::concurrent_space::ConcurrentSpace;
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marker::Marker;
-use crate::parts::marking::{CONCURRENT_THREADS, FLOATING_GARBAGE, Steps};
+use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps};
 use crate::parts::space::{Space, take_or_collect};
 use crate::parts::swept::SweptSpace;
 use crate::parts::trigger::START_OCCUPANCY;
@@ -159,15 +159,15 @@ impl<M: Memory> Steps<M> for Concurrent<M> {
         &self.space.controller
     }
 
+    fn marking(&self) -> &ConcurrentMarking<M> {
+        &self.space.marking
+    }
+
     fn initial_mark(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned> {
         if self.scans_by_handshake {
             return cycle.phase("initial mark", || self.space.marking.begin_by_handshakes(cycle));
         }
         cycle.pause("initial mark", |stopped| Ok(self.space.marking.begin(stopped, &[])))
-    }
-
-    fn concurrent_mark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
-        self.space.marking.mark_and_preclean(cycle, marker)
     }
 
     fn pause_remark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
@@ -209,18 +209,17 @@ impl<M: Memory> Instance<M> for Concurrent<M> {
             return Ok(());
         }
         self.space.trigger.was_late();
+        let take_if_worth_it = |buffers: &mut _| self.space.swept.last_sweep_was_worth_it() && take(buffers);
         // Twice, since the cycle under way keeps all that was allocated during it.
-        for _ in 0..2 {
-            self.controller().stall(context);
-            if self.space.swept.last_sweep_was_worth_it() && take(buffers) {
-                return Ok(());
-            }
+        self.controller().stall(context);
+        if take_if_worth_it(buffers) {
+            return Ok(());
         }
-        let has_room = context.pause("full", |stopped| {
+        self.controller().stall(context);
+        take_or_collect(context, buffers, take_if_worth_it, |stopped, buffers| {
             stopped.events().count(CONCURRENT_MODE_FAILURES, 1);
             self.collect_full(stopped) && take(buffers)
-        });
-        has_room.then_some(()).ok_or(OutOfMemory)
+        })
     }
 
     fn retire(&self, buffers: &[Buffer]) {

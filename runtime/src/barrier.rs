@@ -49,14 +49,8 @@ pub unsafe trait Barrier: Copy + Send + Sync + 'static {
     /// Around a store, swap or compare-and-swap, whether or not that succeeds.
     fn write<R>(&self, thread: &Self::Thread, write: Write, commit: impl FnOnce() -> R) -> R;
 
-    /// Around an array copy into `slots` of `holder`.
-    fn copy<R>(
-        &self,
-        thread: &Self::Thread,
-        holder: Object,
-        slots: Slots<Self::Memory>,
-        commit: impl FnOnce() -> R,
-    ) -> R;
+    /// Around an array copy, which loads and stores one element at a time.
+    fn copy<R>(&self, thread: &Self::Thread, copy: ArrayCopy<Self::Memory>, commit: impl FnOnce() -> R) -> R;
 
     /// Around a store into an object that is not yet published. Most barriers need nothing here:
     /// the collector scans objects born old, and those born black if the contract asks.
@@ -102,6 +96,17 @@ pub struct Write {
     pub card: Option<CardMarking>,
 }
 
+/// A copy from one array to another, or within one.
+#[derive(Clone, Copy)]
+pub struct ArrayCopy<M> {
+    /// The array that is written.
+    pub holder: Object,
+    /// The slots that are read.
+    pub sources: Slots<M>,
+    /// The slots that are written.
+    pub targets: Slots<M>,
+}
+
 /// The ways to write one slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WriteKind {
@@ -140,7 +145,7 @@ unsafe impl<M: Memory> Barrier for NoBarrier<M> {
     }
 
     #[inline(always)]
-    fn copy<R>(&self, (): &(), _: Object, _: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, (): &(), _: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         commit()
     }
 }
@@ -186,14 +191,8 @@ unsafe impl<Mark: Barrier, Remember: Barrier<Memory = Mark::Memory>> Barrier for
     }
 
     #[inline(always)]
-    fn copy<R>(
-        &self,
-        thread: &Self::Thread,
-        holder: Object,
-        slots: Slots<Self::Memory>,
-        commit: impl FnOnce() -> R,
-    ) -> R {
-        self.1.copy(&thread.1, holder, slots, || self.0.copy(&thread.0, holder, slots, commit))
+    fn copy<R>(&self, thread: &Self::Thread, copy: ArrayCopy<Self::Memory>, commit: impl FnOnce() -> R) -> R {
+        self.1.copy(&thread.1, copy, || self.0.copy(&thread.0, copy, commit))
     }
 
     #[inline(always)]

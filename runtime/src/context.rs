@@ -38,7 +38,7 @@ impl<'a, M: Memory> Context<'a, M> {
         // Read first: a thread that the release wakes may take this one's core for a whole time slice.
         let kind = EventKind::Pause(world.events.now() - start);
         world.events.record(Event { name: stopped.name.get(), start, kind });
-        world.safepoints.release(&others, true);
+        world.safepoints.release(&others);
         Some(result)
     }
 
@@ -54,22 +54,29 @@ impl<'a, M: Memory> Context<'a, M> {
         }
     }
 
-    /// Stops the other threads one at a time, and runs `work` on each. The time for
-    /// which it holds a thread is recorded as a stall.
-    pub fn handshake(&self, name: &'static str, mut work: impl FnMut(&Held<'_, M>)) {
-        let threads = std::iter::repeat_with(|| self.try_coordinate()).flatten().next().unwrap_or_default();
-        let world = self.world;
-        for thread in self.others(&threads) {
-            world.safepoints.stop(&[thread]);
-            world.events.timed(name, EventKind::Stall, || {
-                world.or_fail(|| {
-                    world.retire_buffers(thread);
-                    work(&Held(thread));
-                });
+    /// The other threads that are attached now. One that attaches later sees all that the caller has done.
+    pub fn other_threads(&self) -> Vec<OtherThread<M>> {
+        let threads = self.world.safepoints.threads().into_iter();
+        threads.filter(|thread| !std::ptr::eq(&**thread, self.thread)).map(OtherThread).collect()
+    }
+
+    /// Stops one thread alone and runs `work`. The time for which it holds the thread is a stall.
+    pub fn handshake(&self, name: &'static str, thread: &OtherThread<M>, work: impl FnOnce(&Held<'_, M>)) {
+        while self.try_coordinate().is_none() {}
+        let (world, thread) = (self.world, &*thread.0);
+        world.safepoints.stop(&[thread]);
+        world.events.timed(name, EventKind::Stall, || {
+            world.or_fail(|| {
+                world.retire_buffers(thread);
+                work(&Held(thread));
             });
-            world.safepoints.release(&[thread], false);
-        }
-        world.safepoints.release(&[], true);
+        });
+        world.safepoints.release(&[thread]);
+    }
+
+    /// Returns when every other thread has passed a safepoint, and so sees all that the caller has done.
+    pub fn handshake_all(&self, name: &'static str) {
+        self.other_threads().iter().for_each(|thread| self.handshake(name, thread, |_| ()));
     }
 
     /// Shows the global roots to `visit` while mutators run. The caller must keep moving pauses out.
@@ -141,6 +148,9 @@ fn in_place(visit: &mut impl FnMut(Object)) -> impl FnMut(Object) -> Object {
         object
     }
 }
+
+/// A thread to shake hands with. If it has exited, it has no roots.
+pub struct OtherThread<M>(std::sync::Arc<Thread<M>>);
 
 /// The proof that one thread is stopped, with its buffers retired and its barrier flushed.
 pub struct Held<'a, M>(&'a Thread<M>);

@@ -105,6 +105,10 @@ impl<M: Memory> Safepoints<M> {
         self.enter(thread);
     }
 
+    pub(crate) fn threads(&self) -> Threads<M> {
+        self.state.with(|state| state.threads.clone())
+    }
+
     /// Makes the calling thread safe.
     pub(crate) fn enter(&self, thread: &Thread<M>) {
         thread.safe.store(1, Release);
@@ -160,10 +164,10 @@ impl<M: Memory> Safepoints<M> {
         }
     }
 
-    /// For the coordinator: lets `threads` run again, and gives up the role if it `is_done`.
-    pub(crate) fn release(&self, threads: &[&Thread<M>], is_done: bool) {
+    /// For the coordinator: lets `threads` run again, and gives up the role.
+    pub(crate) fn release(&self, threads: &[&Thread<M>]) {
         self.state.signal(|state| {
-            state.has_coordinator = !is_done;
+            state.has_coordinator = false;
             if state.failure.is_none() {
                 threads.iter().for_each(|thread| thread.armed.store(0, Release));
             }

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use gclab::runtime::address::{Area, Object, Slot, Slots};
-use gclab::runtime::barrier::{Barrier, Write};
+use gclab::runtime::address::{Area, Slot};
+use gclab::runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab::runtime::memory::{Memory, Native};
 use gclab::runtime::plugin::About;
 use gclab::runtime::roles::{
@@ -43,7 +43,7 @@ unsafe impl<M: Memory, const MARKING: bool> Barrier for Idle<M, MARKING> {
         commit()
     }
 
-    fn copy<R>(&self, (): &(), _: Object, _: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, (): &(), _: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         commit()
     }
 }

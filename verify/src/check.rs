@@ -49,8 +49,9 @@ pub struct Check {
     pub(crate) suites: Vec<Suite>,
     /// A fence that the model drops: its file, and which of those that run there, from the top.
     pub(crate) dropped_fence: Option<(&'static str, usize)>,
-    /// If present, only these paths must run. Otherwise all must.
-    pub(crate) required_paths: Option<&'static [&'static str]>,
+    /// The paths that must run, besides those that the barrier declares if it `needs_own_paths`.
+    pub(crate) required_paths: Vec<&'static str>,
+    pub(crate) needs_own_paths: bool,
     pub(crate) max_executions: u64,
 }
 
@@ -192,13 +193,14 @@ impl Check {
     fn doubts(&self, suites: &[SuiteReport]) -> Vec<String> {
         let mut coverage = BTreeMap::new();
         suites.iter().for_each(|suite| merge(&mut coverage, &suite.coverage));
-        let is_required = |path| self.required_paths.is_none_or(|required| required.contains(path));
-        let idle = coverage.iter().filter(|&(path, ran)| !ran && is_required(path));
+        let own = coverage.keys().filter(|_| self.needs_own_paths);
+        let needed: BTreeSet<_> = self.required_paths.iter().chain(own).collect();
+        let idle = needed.into_iter().filter(|&path| coverage.get(path) != Some(&true));
         let incomplete = suites
             .iter()
             .filter_map(|suite| Some(format!("{}: {}", suite.description, suite.incomplete.as_ref()?)));
         let empty = suites.iter().all(|suite| suite.executions == 0).then(|| "nothing was run".to_owned());
-        incomplete.chain(idle.map(|(path, _)| format!("this never happened: {path}"))).chain(empty).collect()
+        incomplete.chain(idle.map(|path| format!("this never happened: {path}"))).chain(empty).collect()
     }
 }
 
@@ -249,6 +251,10 @@ impl Suite {
                     None => explore::<Loom, _>(&limits, &Play::new(scenario, stage, subject.on_loom)),
                 };
                 let failed = explore_all(&scenarios, explore, &mut report, progress);
+                if stage.is_second_cycle {
+                    // A path that ran in the first cycle, with no race, proves nothing.
+                    report.coverage.clear();
+                }
                 failed.map(|(scenario, outcome)| {
                     Counterexample::new(&report, scenario.to_string(), Some(scenario), outcome)
                 })

@@ -58,6 +58,8 @@ fn steps_of<M: Memory>(collector: &dyn Instance<M>) -> &dyn Steps<M> {
 pub enum Overlap {
     /// The programs run first, and then these collections. The first leaves state for a second.
     BeforePauses(&'static [Request]),
+    /// A marking by handshakes has scanned every mutator but the last, and waits for the programs.
+    BeforeLastThreadIsScanned,
     /// The collector's own thread serves requests, of which each `collect` is one.
     Served,
     /// A cycle, of which the steps `from..to` run beside the programs.
@@ -86,13 +88,25 @@ pub struct Stage {
     pub overlap: Overlap,
     /// Whether objects lie so far apart that no two share a word of a bitmap.
     pub is_spread: bool,
+    /// Whether a cycle that wrote every slot comes first, so that any state it leaves is there.
+    pub is_second_cycle: bool,
+    /// In place of a heap with room to spare.
+    pub heap_bytes: Option<u64>,
 }
 
 const SPREAD_BYTES: usize = 512;
 
 impl Stage {
     pub fn new(host: Host, overlap: Overlap) -> Self {
-        Self { host, options: Options::default(), gc_threads: 1, overlap, is_spread: false }
+        Self {
+            host,
+            options: Options::default(),
+            gc_threads: 1,
+            overlap,
+            is_spread: false,
+            is_second_cycle: false,
+            heap_bytes: None,
+        }
     }
 
     #[must_use]
@@ -107,9 +121,16 @@ impl Stage {
             + scenario.operations().filter(|step| matches!(step, Operation::New(_))).count();
         let bytes =
             objects.next_multiple_of(8) * 128 + if self.is_spread { objects * SPREAD_BYTES } else { 0 };
-        let mut options = Options::default().with("card_size", 16).with("young", 0.5).with("survivor", 0.25);
+        let card_size = if self.is_spread { SPREAD_BYTES as u64 } else { 16 };
+        let mut options =
+            Options::default().with("card_size", card_size).with("young", 0.5).with("survivor", 0.25);
         options.0.extend(self.options.0.clone());
-        HeapConfig { bytes: bytes as u64, gc_threads: self.gc_threads, check_heap: true, options }
+        HeapConfig {
+            bytes: self.heap_bytes.unwrap_or(bytes as u64),
+            gc_threads: self.gc_threads,
+            check_heap: true,
+            options,
+        }
     }
 }
 
@@ -131,7 +152,7 @@ impl<'a, M: Memory> Play<'a, M> {
     pub fn execute<E: Engine>(&self) -> Result<(), String> {
         let heap = (self.new_heap)(&self.collector, &self.config).map_err(|refusal| refusal.to_string())?;
         let mut globals = Vec::new();
-        heap.attach(&mut |builder| globals = self.build_heap::<E>(builder));
+        heap.attach(&mut |builder| globals = self.build_heap::<E>(&*heap, builder));
         let residents = self.scenario.mutators.iter().filter(|program| !program.is_guest);
         attach_all(&*heap, residents.clone().count(), Vec::new(), &mut |actors| {
             for (actor, program) in actors.iter_mut().zip(residents.clone()) {
@@ -148,7 +169,7 @@ impl<'a, M: Memory> Play<'a, M> {
     }
 
     /// Returns a global root for each object.
-    fn build_heap<E: Engine>(&self, builder: &mut dyn Actor) -> Vec<Global<Nest>> {
+    fn build_heap<E: Engine>(&self, heap: &dyn AnyHeap<M>, builder: &mut dyn Actor) -> Vec<Global<Nest>> {
         let (objects, fields) = (&self.scenario.objects, self.scenario.fields());
         let has_generations = self.stage.host.has_generations();
         let is_young = |object: usize| has_generations && objects[object].is_young;
@@ -167,6 +188,9 @@ impl<'a, M: Memory> Play<'a, M> {
         }
         let local =
             |object| order.iter().position(|&other| other == object).expect("every object was allocated");
+        if self.stage.is_second_cycle {
+            rehearse::<E, M>(heap, builder, objects.len(), fields);
+        }
         for (object, node) in objects.iter().enumerate() {
             for (field, target) in node.fields.iter().enumerate().filter(|(_, target)| target.is_some()) {
                 builder.perform(Operation::Store((local(object), field), target.map(local)), fields, &drop);
@@ -188,9 +212,18 @@ impl<'a, M: Memory> Play<'a, M> {
     ) {
         let (from, to, end) = match self.stage.overlap {
             Overlap::BeforePauses(_) | Overlap::Served => (0, 0, 0),
+            Overlap::BeforeLastThreadIsScanned => (1, 1, STEP_NAMES.len()),
             Overlap::Cycle { from, to } => (from, to, STEP_NAMES.len()),
         };
-        park(actors, &mut || (0..from).for_each(|step| side.step::<E>(step)));
+        let scanned_early = if self.stage.overlap == Overlap::BeforeLastThreadIsScanned {
+            actors.len().saturating_sub(1)
+        } else {
+            0
+        };
+        park(actors, &mut || {
+            (0..from).for_each(|step| side.step::<E>(step));
+            (0..scanned_early).for_each(|mutator| side.scan_a_thread::<E>(mutator));
+        });
         // Unless some thread may stop the others, one that has finished need not say so.
         let is_served = self.stage.overlap == Overlap::Served;
         let may_pause = is_served
@@ -267,6 +300,30 @@ impl<'a, M: Memory> Play<'a, M> {
     }
 }
 
+/// A cycle with no race. Before marking and after it, the builder passes every one of its `locals`
+/// through every slot, and leaves them null.
+fn rehearse<E: Engine, M: Memory>(
+    heap: &dyn AnyHeap<M>,
+    builder: &mut dyn Actor,
+    locals: usize,
+    fields: usize,
+) {
+    heap.as_collector(&mut |collector, context| {
+        let mut side = CollectorSide { collector, context, cycle: None, marker: None };
+        for step in 0..STEP_NAMES.len() {
+            builder.blocking(&mut || side.step::<E>(step));
+            for place in (0..locals)
+                .flat_map(|holder| (0..fields).map(move |field| (holder, field)))
+                .filter(|_| step < 2)
+            {
+                for value in (0..locals).map(Some).chain([None]) {
+                    builder.perform(Operation::Store(place, value), fields, &drop);
+                }
+            }
+        }
+    });
+}
+
 fn note_name<E: Engine>(object: Option<Object>, name: impl FnOnce() -> String) {
     E::note(|| Note::Object(object.map_or(0, Position::offset), name()).into());
 }
@@ -341,13 +398,19 @@ impl<M: Memory> CollectorSide<'_, M> {
         }
     }
 
+    /// Threads are scanned in the order in which they attached.
+    fn scan_a_thread<E: Engine>(&mut self, mutator: usize) {
+        E::note(|| Note::Phase(format!("root scan of mutator {}", mutator + 1)).into());
+        if let (Some(cycle), Some(marker)) = (&self.cycle, &mut self.marker) {
+            steps_of(self.collector).marking().scan_a_thread(cycle, marker).expect("no mutator has run yet");
+        }
+    }
+
     /// Ends with pauses, around which the heap checker looks at everything.
     fn finish<E: Engine>(&self, stage: &Stage) {
         let requests = match stage.overlap {
             Overlap::BeforePauses(requests) => requests.to_vec(),
-            Overlap::Served | Overlap::Cycle { .. } => {
-                stage.host.has_generations().then_some(Request::Young).into_iter().collect()
-            }
+            _ => stage.host.has_generations().then_some(Request::Young).into_iter().collect(),
         };
         for &request in &requests {
             E::note(|| Note::Phase(format!("{request:?} collection").to_lowercase()).into());

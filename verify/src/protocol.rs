@@ -92,7 +92,9 @@ fn act<E: Engine>(action: Action, context: &Context<'_, E>, counters: &[Counter<
         Action::Poll => context.poll(),
         Action::Block => context.blocking(|| ()),
         Action::Pause => context.pause("check", |_| counters.iter().for_each(Counter::increment)),
-        Action::Handshake => context.handshake("check", |_| counters.iter().for_each(Counter::increment)),
+        Action::Handshake => context.other_threads().iter().for_each(|other| {
+            context.handshake("check", other, |_| counters.iter().for_each(Counter::increment))
+        }),
     }
 }
 

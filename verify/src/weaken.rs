@@ -23,11 +23,12 @@ impl Check {
     pub fn weaken(&self, report: &Report, progress: &dyn Progress) -> impl Iterator<Item = Weakening> {
         let sites: BTreeSet<_> = report.suites.iter().flat_map(|suite| &suite.sites).copied().collect();
         sites.into_iter().map(move |site| {
-            let mut incomplete = None;
             // On x86 the weaker orderings are all the same instruction.
             let mut suites = std::iter::zip(&self.suites, &report.suites).filter(|(suite, ran)| {
                 ran.sites.contains(&site) && (suite.machine != Machine::Tso || site.order == SeqCst)
             });
+            let mut incomplete =
+                suites.clone().next().is_none().then(|| "no set on loom reaches it".to_owned());
             let counterexample = suites.find_map(|(suite, _)| {
                 let (ran, counterexample) = suite.run(self.limits(Some(site)), progress);
                 incomplete = incomplete.take().or(ran.incomplete);

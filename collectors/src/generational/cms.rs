@@ -20,7 +20,7 @@ use crate::counters::{
 use crate::parts::concurrent_space::ConcurrentSpace;
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::marker::Marker;
-use crate::parts::marking::{CONCURRENT_THREADS, FLOATING_GARBAGE, Steps};
+use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps};
 use crate::parts::space::{Space, take_or_collect};
 use crate::parts::trigger::START_OCCUPANCY;
 
@@ -91,15 +91,15 @@ impl<M: Memory> Steps<M> for ConcurrentGenerations<M> {
         &self.0.old.controller
     }
 
+    fn marking(&self) -> &ConcurrentMarking<M> {
+        &self.0.old.marking
+    }
+
     fn initial_mark(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned> {
         cycle.pause("initial mark", |stopped| {
             self.collect_young_or_full(stopped)?;
             Ok(self.0.old.marking.begin(stopped, &self.0.survivors()))
         })
-    }
-
-    fn concurrent_mark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
-        self.0.old.marking.mark_and_preclean(cycle, marker)
     }
 
     fn pause_remark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {

@@ -50,6 +50,7 @@ impl<M: Memory> ConcurrentSpace<M> {
     /// The collector's thread.
     pub fn serve(&self, context: &Context<'_, M>, steps: &impl Steps<M>) {
         self.controller.serve(context, |cycle| {
+            self.trigger.arm();
             let consumed = self.swept.consumed();
             steps.all_steps(cycle)?;
             self.trigger.learn(self.swept.consumed().saturating_sub(consumed));

@@ -100,22 +100,31 @@ impl<M: Memory> ConcurrentMarking<M> {
         marker
     }
 
-    /// Begins a marking with no pause, scanning the threads one at a time.
+    /// Begins a marking with no pause. The threads are left for [`ConcurrentMarking::scan_a_thread`].
     pub fn begin_by_handshakes(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned> {
         let mut marker = self.turn_on(true);
         // Nothing may be scanned until every thread has its barrier on.
-        cycle.context.handshake("barrier on", |_| ());
+        cycle.context.handshake_all("barrier on");
         cycle.check()?;
         cycle.context.visit_globals(|object| marker.shade_root(object));
+        marker.unscanned = cycle.context.other_threads().into();
         self.advance(cycle, &mut marker)?;
-        cycle.context.handshake("root scan", |thread| {
+        Ok(marker)
+    }
+
+    /// Shades the roots of a thread that is not scanned yet, if there is one, and marks from them a while.
+    pub fn scan_a_thread(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
+        let Some(thread) = marker.unscanned.pop_front() else { return Ok(()) };
+        cycle.context.handshake("root scan", &thread, |thread| {
             if cycle.check().is_ok() {
                 thread.visit_roots(|object| marker.shade_root(object));
             }
         });
         cycle.check()?;
-        self.pending.with(|pending| pending.is_scanning_threads = false);
-        Ok(marker)
+        if marker.unscanned.is_empty() {
+            self.pending.with(|pending| pending.is_scanning_threads = false);
+        }
+        self.advance(cycle, marker)
     }
 
     fn turn_on(&self, is_scanning_threads: bool) -> Marker<M> {
@@ -133,7 +142,12 @@ impl<M: Memory> ConcurrentMarking<M> {
     /// Marks beside the mutators, and then takes over the work that they have made meanwhile, for as
     /// long as that shrinks.
     pub fn mark_and_preclean(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
-        cycle.phase("concurrent mark", || self.exhaust(cycle, marker))?;
+        cycle.phase("concurrent mark", || {
+            while !marker.unscanned.is_empty() {
+                self.scan_a_thread(cycle, marker)?;
+            }
+            self.exhaust(cycle, marker)
+        })?;
         cycle.phase("preclean", || {
             let mut previous = usize::MAX;
             for _ in 0..MAX_ROUNDS {
@@ -252,11 +266,16 @@ pub trait Steps<M: Memory> {
     /// The controller that makes this collector's cycles.
     fn controller(&self) -> &Controller<M>;
 
+    /// Its marking.
+    fn marking(&self) -> &ConcurrentMarking<M>;
+
     /// Turns the barrier on and shades the roots.
     fn initial_mark(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned>;
 
     /// Marks beside the mutators.
-    fn concurrent_mark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned>;
+    fn concurrent_mark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
+        self.marking().mark_and_preclean(cycle, marker)
+    }
 
     /// Finishes marking.
     fn pause_remark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned>;

@@ -19,6 +19,11 @@ use super::free_lists::FreeLists;
 use super::space::{BUFFERS_PER_SPACE, Space, is_worth_going_on};
 use crate::counters::{FRAGMENTED_BYTES, SWEPT_BYTES};
 
+/// Paths, for [`Memory::cover`].
+pub const LONG_HOLE: &str = "a hole reaching from one block of a sweep into the next";
+/// See [`LONG_HOLE`].
+pub const HALF_SWEPT: &str = "allocation or promotion in a half-swept space";
+
 const FRAGMENT: usize = 1024 / GRANULE;
 
 #[derive(Default)]
@@ -45,7 +50,7 @@ pub struct SweptSpace<M: Memory> {
 }
 
 impl<M: Memory> SweptSpace<M> {
-    const BLOCK: usize = if M::IS_MODEL { 128 } else { (256 << 10) / GRANULE };
+    const BLOCK: usize = if M::IS_MODEL { 32 } else { (256 << 10) / GRANULE };
 
     /// An empty space, of all that `marks` covers.
     pub fn new(setup: &mut CollectorSetup<'_, '_, M>, marks: Marks<M>, starts: Option<Bitmap<M>>) -> Self {
@@ -104,6 +109,9 @@ impl<M: Memory> SweptSpace<M> {
         let (live, space) = (self.marks.live(), self.marks.covered());
         let find = |start, end, is_live| live.find(Area { start, end }.within(space), is_live);
         let continues_a_run = block.start > space.start && !live.get(Address(block.start.0 - 1));
+        if continues_a_run {
+            M::cover(LONG_HOLE, true);
+        }
         let mut next = if continues_a_run { find(block.start, block.end, true) } else { Some(block.start) };
         let mut holes = Vec::new();
         while let Some(start) = next.and_then(|from| find(from, block.end, false)) {
@@ -167,6 +175,9 @@ impl<M: Memory> Space for SweptSpace<M> {
         self.state.with(|state| {
             let taken =
                 state.free.take(need.at_most(self.marks.covered().granules() / BUFFERS_PER_SPACE), buffers);
+            if taken > 0 && !state.unswept.is_empty() {
+                M::cover(HALF_SWEPT, true);
+            }
             state.consumed += taken;
             taken > 0
         })

@@ -1,7 +1,7 @@
 //! How full a space may get before a concurrent cycle starts.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use gclab_runtime::options::{Kind, Options, Setting};
 
@@ -17,6 +17,7 @@ pub struct Trigger {
     capacity: usize,
     is_adaptive: bool,
     headroom: AtomicUsize,
+    was_late: AtomicBool,
 }
 
 impl Trigger {
@@ -25,7 +26,7 @@ impl Trigger {
         let occupancy = options.fraction(&START_OCCUPANCY);
         let is_adaptive = occupancy == 0.0;
         let headroom = capacity as f64 * if is_adaptive { 0.5 } else { 1.0 - occupancy };
-        Self { capacity, is_adaptive, headroom: (headroom as usize).into() }
+        Self { capacity, is_adaptive, headroom: (headroom as usize).into(), was_late: false.into() }
     }
 
     /// Whether to start, with `free` granules left. An adaptive threshold also keeps `reserve` in hand.
@@ -40,9 +41,16 @@ impl Trigger {
         self.adapt(|headroom| wanted.max(headroom - headroom.saturating_sub(wanted) / 4));
     }
 
-    /// Learns from a cycle that came too late.
+    /// A cycle begins.
+    pub fn arm(&self) {
+        self.was_late.store(false, Relaxed);
+    }
+
+    /// Learns from a cycle that came too late, once however many threads say so.
     pub fn was_late(&self) {
-        self.adapt(|headroom| headroom + self.capacity / 8);
+        if !self.was_late.swap(true, Relaxed) {
+            self.adapt(|headroom| headroom + self.capacity / 8);
+        }
     }
 
     fn adapt(&self, change: impl FnOnce(usize) -> usize) {

@@ -9,9 +9,9 @@
 
 use gclab::barriers::grey_log::GreyLog;
 use gclab::barriers::log::Batch;
-use gclab::runtime::address::{Object, Slots};
+use gclab::runtime::address::{Object};
 use gclab::runtime::arena::Arena;
-use gclab::runtime::barrier::{Barrier, Write};
+use gclab::runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab::runtime::memory::{Memory, Native};
 use gclab::runtime::plugin::About;
 use gclab::runtime::roles::{Contract, MarkingNeeds, Roles};
@@ -54,9 +54,9 @@ unsafe impl<M: Memory> Barrier for SatbChanges<M> {
         commit()
     }
 
-    fn copy<R>(&self, batch: &Batch<Object>, _: Object, slots: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, batch: &Batch<Object>, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         if self.marks.in_progress() {
-            slots.iter().for_each(|slot| self.log.shade(batch, self.arena.load(slot)));
+            copy.targets.iter().for_each(|slot| self.log.shade(batch, self.arena.load(slot)));
         }
         commit()
     }

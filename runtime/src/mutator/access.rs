@@ -7,7 +7,7 @@ use super::handles::{not_null, raw};
 use super::layout::elements;
 use super::{Array, Mutator, Ref, RefPlace, Scalar, ScalarPlace, Scalars};
 use crate::address::{Object, Slot, Slots};
-use crate::barrier::{Barrier, Write, WriteKind};
+use crate::barrier::{ArrayCopy, Barrier, Write, WriteKind};
 use crate::memory::Ordering::Relaxed;
 use crate::memory::{Memory, Word};
 
@@ -79,7 +79,7 @@ impl<B: Barrier> Mutator<'_, B> {
         let targets = self.elements(to.object, at, range.len());
         let pairs = sources.iter().zip(targets.iter());
         let copy = |(source, target)| self.arena.store(target, self.load_slot(source));
-        self.barrier.copy(&self.local, to.object, targets, || {
+        self.barrier.copy(&self.local, ArrayCopy { holder: to.object, sources, targets }, || {
             if at <= range.start { pairs.for_each(copy) } else { pairs.rev().for_each(copy) }
         });
     }

@@ -1,7 +1,6 @@
 use std::marker::PhantomData;
 
-use gclab_runtime::address::{Object, Slots};
-use gclab_runtime::barrier::{Barrier, NoBarrier, Write};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, NoBarrier, Write};
 use gclab_runtime::collector::Request;
 use gclab_runtime::memory::{Atomic, Memory};
 use gclab_runtime::mutator::{Array, Global, Root};
@@ -168,7 +167,7 @@ unsafe impl<M: Memory, State: Copy + Send + Sync + 'static> Barrier for Holding<
         commit()
     }
 
-    fn copy<R>(&self, (): &(), _: Object, _: Slots<M>, commit: impl FnOnce() -> R) -> R {
+    fn copy<R>(&self, (): &(), _: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         commit()
     }
 }

@@ -1,22 +1,25 @@
 //! The sets that every barrier of a role goes through.
 
+use gclab_collectors::parts::evacuator::REMEMBERED_WORK;
+use gclab_collectors::parts::marking::BARRIER_WORK;
 use gclab_runtime::collector::Request;
 
-use super::{ALL, Suites, Tier, aged, allocating, collecting, everything, new_check, plain};
+use super::{ALL, Suites, Tier, aged, allocating, collecting, copying, everything, new_check, plain};
 use crate::check::Machine::{Loom, Tso};
 use crate::check::{Check, Suite};
 use crate::play::{Host, Overlap, Stage};
-use crate::scenario::generate::Shape;
+use crate::scenario::generate::{Kinds, Shape};
 use crate::subject::Subject;
 
 /// The check of a single barrier, if it fills a role.
 pub fn check(subject: &Subject, tier: Tier) -> Option<Check> {
-    let suites = match (subject.contract.marking, subject.contract.remembering) {
-        (Some(_), _) => marking(subject, tier),
-        (_, Some(_)) => remembering(subject, tier),
+    let (suites, path) = match (subject.contract.marking, subject.contract.remembering) {
+        (Some(_), _) => (marking(subject, tier), BARRIER_WORK),
+        (_, Some(_)) => (remembering(subject, tier), REMEMBERED_WORK),
         _ => return None,
     };
-    Some(new_check(subject.parts[0].name, subject.parts[0].summary, suites))
+    let check = new_check(subject.parts[0].name, subject.parts[0].summary, suites);
+    Some(Check { required_paths: vec![path], needs_own_paths: true, ..check })
 }
 
 pub fn concurrent_mark_sweep(overlap: Overlap) -> Stage {
@@ -26,33 +29,41 @@ pub fn concurrent_mark_sweep(overlap: Overlap) -> Stage {
 /// A pause in the middle of a program is the same as a shorter program, so these sets keep the pauses
 /// out of the race. Whole cycles are in the collectors' checks.
 fn marking(subject: &Subject, tier: Tier) -> Vec<Suite> {
-    let stage = Stage { is_spread: true, ..concurrent_mark_sweep(Overlap::MARKING) };
+    let adjacent = concurrent_mark_sweep(Overlap::MARKING);
+    let stage = Stage { is_spread: true, ..adjacent.clone() };
     let born_white = stage.clone().with("born", "white");
-    let one_card = concurrent_mark_sweep(Overlap::MARKING).with("card_size", 512);
-    let on_the_fly =
-        Stage { overlap: Overlap::ROOTS_AND_MARKING, ..stage.clone() }.with("root_scan", "handshake");
-    let with_guest = |shape| Shape { guest: true, ..shape };
+    let one_card = adjacent.clone().with("card_size", 512);
+    let second_cycle = Stage { is_second_cycle: true, ..adjacent.clone() };
+    let by_handshake = |overlap| concurrent_mark_sweep(overlap).with("root_scan", "handshake");
+    let unscanned = by_handshake(Overlap::BeforeLastThreadIsScanned);
+    let on_the_fly = by_handshake(Overlap::ROOTS_AND_MARKING);
     let moving_roots = |shape| Shape { moving_roots: true, ..shape };
+    let changes = Shape::new(3, 1, &[tier.pick(3, 4, 4)], Kinds::LoadsAndChanges);
 
     let mut suites = Suites::new(subject);
     suites.add(Tso, &stage, plain(3, 1, &[tier.pick(4, 4, 5)]), ALL);
-    suites.add(Tso, &stage, with_guest(plain(3, 1, &[3])), ALL);
-    suites.add(Tso, &on_the_fly, moving_roots(allocating(2, 1, &[tier.pick(1, 1, 2)])), ALL);
+    suites.add(Tso, &stage, Shape { guest: true, ..plain(3, 1, &[3]) }, ALL);
     suites.add(Tso, &stage, everything(3, 1, &[2]), ALL);
+    suites.add(Tso, &unscanned, moving_roots(everything(3, 1, &[2])), ALL);
+    suites.add(Tso, &unscanned, moving_roots(everything(3, 1, &[1, 1])), tier.pick(0, ALL, ALL));
+    suites.add(Tso, &unscanned, moving_roots(everything(2, 1, &[2, 2])), tier.pick(0, 500, 50_000));
+    suites.add(Tso, &on_the_fly, moving_roots(allocating(2, 1, &[1])), tier.pick(5, 20, ALL));
     suites.add(Tso, &stage, everything(3, 1, &[3]), tier.pick(0, ALL, ALL));
+    suites.add(Tso, &adjacent, copying(2, 3, &[2]), tier.pick(0, 2_000, ALL));
     suites.add(Tso, &born_white, allocating(3, 1, &[tier.pick(2, 3, 4)]), ALL);
     suites.add(Tso, &one_card, plain(3, 1, &[tier.pick(3, 3, 4)]), ALL);
+    suites.add(Tso, &second_cycle, plain(3, 1, &[tier.pick(3, 3, 4)]), ALL);
     suites.add(Tso, &stage, plain(2, 2, &[3]), tier.pick(0, 4_000, ALL));
     suites.add(Tso, &stage, allocating(3, 2, &[3]), tier.pick(0, 2_000, 200_000));
     suites.add(Tso, &stage, plain(3, 1, &[2, 2]), tier.pick(0, 500, ALL));
     suites.add(Tso, &stage, plain(3, 1, &[3, 2]), tier.pick(0, 200, 10_000));
     suites.add(Tso, &stage, everything(2, 1, &[2, 2]), tier.pick(0, 100, 5_000));
     suites.add(Tso, &stage, everything(3, 1, &[4]), tier.pick(0, 0, 100_000));
-    suites.add(Loom(2), &stage, plain(3, 1, &[tier.pick(3, 4, 4)]), ALL);
-    suites.add(Loom(2), &stage, everything(3, 1, &[3]), tier.pick(100, 100, 5_000));
+    suites.add(Loom(2), &stage, changes, ALL);
+    suites.add(Loom(2), &stage, plain(3, 1, &[4]), tier.pick(0, 0, ALL));
+    suites.add(Loom(2), &stage, everything(3, 1, &[3]), tier.pick(100, 100, 3_000));
     suites.add(Loom(2), &born_white, allocating(2, 1, &[tier.pick(2, 2, 3)]), ALL);
-    suites.add(Loom(2), &on_the_fly, moving_roots(allocating(2, 1, &[2])), tier.pick(5, 10, 500));
-    suites.add(Loom(1), &on_the_fly, moving_roots(allocating(2, 1, &[1, 1])), tier.pick(0, 0, 20));
+    suites.add(Loom(2), &on_the_fly, moving_roots(allocating(2, 1, &[2])), tier.pick(5, 10, 200));
     suites.add(Loom(1), &stage, plain(3, 1, &[2, 2]), tier.pick(0, 4, 100));
     suites.list
 }
@@ -66,6 +77,7 @@ fn remembering(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &stage, aged(everything(3, 1, &[tier.pick(1, 2, 3)])), ALL);
     suites.add(Tso, &stage, aged(collecting(allocating(2, 1, &[tier.pick(2, 3, 4)]))), ALL);
     suites.add(Tso, &stage, aged(everything(2, 1, &[3])), tier.pick(0, 10_000, ALL));
+    suites.add(Tso, &stage, aged(copying(2, 3, &[2])), tier.pick(0, ALL, ALL));
     suites.add(Tso, &promoting, aged(collecting(allocating(2, 2, &[3]))), tier.pick(200, 2_000, 100_000));
     suites.add(Tso, &born_old, aged(allocating(2, 1, &[3])), tier.pick(200, 2_000, ALL));
     suites.add(Tso, &stage, Shape { guest: true, ..aged(allocating(2, 1, &[3])) }, tier.pick(200, ALL, ALL));

@@ -1,6 +1,8 @@
 //! The collectors' own protocols, on whole collections.
 
 use gclab_barriers::Card;
+use gclab_collectors::parts::evacuator::{LOST_COPY, LOST_KEEP};
+use gclab_collectors::parts::swept::{HALF_SWEPT, LONG_HOLE};
 use gclab_runtime::collector::Request;
 
 use super::barriers::concurrent_mark_sweep;
@@ -17,26 +19,31 @@ pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {
     let of_each = |suites: fn(&Subject, Tier) -> Vec<Suite>| {
         subjects.iter().flat_map(|subject| suites(subject, tier)).collect()
     };
-    // Every path of a barrier has run in its own check.
-    let check =
-        |name, summary, suites| Check { required_paths: Some(&[]), ..new_check(name, summary, suites) };
-    let card = Subject::of::<Card>();
+    let check = |name, summary, paths: &[_], suites| Check {
+        required_paths: paths.to_vec(),
+        ..new_check(name, summary, suites)
+    };
+    let (card, sweeping) = (Subject::of::<Card>(), [LONG_HOLE, HALF_SWEPT]);
+    let beside = "a mutator collects beside another";
     vec![
         check(
             "mark-sweep",
-            "whole cycles, sweeping beside allocation, and a full collection in mid-cycle",
+            "whole cycles, sweeping beside allocation, a full collection in mid-cycle",
+            &sweeping,
             of_each(mark_sweep),
         ),
+        check("mark-compact", beside, &[], one_thread(&without_barrier(), Host::MarkCompact, tier)),
+        check("serial", beside, &[], one_thread(&card, Host::Serial, tier)),
         check(
-            "mark-compact",
-            "a mutator collects beside another",
-            one_thread(&without_barrier(), Host::MarkCompact, tier),
+            "parallel",
+            "workers race to forward, keep, mark and slide objects",
+            &[LOST_COPY, LOST_KEEP],
+            parallel(&card, tier),
         ),
-        check("serial", "a mutator collects beside another", one_thread(&card, Host::Serial, tier)),
-        check("parallel", "workers race to forward, keep, mark and slide objects", parallel(&card, tier)),
         check(
             "cms",
             "precleaning, young collections during marking, sweeping beside promotion",
+            &sweeping,
             of_each(cms),
         ),
     ]
@@ -51,10 +58,15 @@ fn mark_sweep(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let overtaking = || collecting(allocating(2, 1, &[2]));
 
     let mut suites = Suites::new(subject);
-    suites.add(Tso, &stage(Overlap::INITIAL_MARK), allocating(2, 1, &[3]), tier.pick(5, 50, 1_000));
+    suites.add(
+        Tso,
+        &Stage { is_second_cycle: true, ..stage(Overlap::INITIAL_MARK) },
+        allocating(2, 1, &[3]),
+        tier.pick(5, 50, 1_000),
+    );
     suites.add(Tso, &stage(Overlap::MARKING), overtaking(), tier.pick(5, ALL, ALL));
     suites.add(Tso, &stage(Overlap::REMARK), allocating(2, 1, &[3]), tier.pick(5, 50, 1_000));
-    suites.add(Tso, &stage(Overlap::RECLAIMING), overtaking(), tier.pick(5, 40, ALL));
+    suites.add(Tso, &stage(Overlap::RECLAIMING), allocating(2, 1, &[2]), tier.pick(5, 10, ALL));
     suites.add(Loom(2), &whole, overtaking(), tier.pick(2, 2, 40));
     suites.add(Loom(2), &on_the_fly, overtaking(), tier.pick(2, 2, 40));
     suites.add(Loom(2), &stage(Overlap::Served), then_collecting(plain(1, 1, &[0])), tier.pick(1, 1, ALL));
@@ -75,6 +87,8 @@ pub fn parallel(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let stage = |then| Stage { gc_threads: 2, ..Stage::new(Host::Parallel, Overlap::BeforePauses(then)) };
     let young = stage(&[Request::Young]);
     let promoting = young.clone().with("max_age", 0);
+    // The old generation has room for two objects.
+    let failing = Stage { heap_bytes: Some(256), ..promoting.clone().with("young", 0.88) };
     let full = Stage { is_spread: true, ..stage(&[Request::Full]) };
 
     let mut suites = Suites::new(subject);
@@ -83,6 +97,7 @@ pub fn parallel(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &promoting, aged(plain(3, 1, &[])), tier.pick(0, 0, ALL));
     suites.add(Loom(2), &young, aged(plain(3, 2, &[])), tier.pick(20, 50, 2_000));
     suites.add(Loom(2), &promoting, aged(plain(3, 2, &[])), tier.pick(0, 50, 2_000));
+    suites.add(Loom(1), &failing, aged(plain(3, 1, &[])), ALL);
     suites.add(Loom(2), &full, plain(3, 1, &[]), tier.pick(2, ALL, ALL));
     suites.list
 }

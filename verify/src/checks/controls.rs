@@ -61,7 +61,7 @@ fn unfenced(shipped: Check, name: &str, summary: &str, fence: (&'static str, usi
 
 fn initial_card<B: Barrier<Memory = gclab_runtime::memory::Native>>() -> Check {
     let suites = collectors::cms(&Subject::of::<Pair<B, Card>>(), Tier::Default);
-    Check { required_paths: Some(&[]), ..new_check(B::ABOUT.name, B::ABOUT.summary, suites) }
+    new_check(B::ABOUT.name, B::ABOUT.summary, suites)
 }
 
 fn copied_twice() -> Check {

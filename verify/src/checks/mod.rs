@@ -107,7 +107,8 @@ impl Bounds {
         }
         if self.scenario.is_some() {
             // One short program cannot be expected to fill a buffer, but it must have needed the barrier.
-            check.required_paths = Some(&[BARRIER_WORK, REMEMBERED_WORK]);
+            check.required_paths.retain(|path| [BARRIER_WORK, REMEMBERED_WORK].contains(path));
+            check.needs_own_paths = false;
             check.suites.retain(|suite| matches!(suite.work, Work::Heaps { .. }));
         }
         let mut seen = Vec::new();
@@ -128,7 +129,8 @@ fn new_check(name: &str, summary: &str, suites: Vec<Suite>) -> Check {
         expected: Verdict::Safe,
         suites,
         dropped_fence: None,
-        required_paths: None,
+        required_paths: Vec::new(),
+        needs_own_paths: false,
         max_executions: 5_000_000,
     }
 }
@@ -170,6 +172,10 @@ fn allocating(objects: usize, fields: usize, operations: &[usize]) -> Shape {
     Shape::new(objects, fields, operations, Kinds::Allocation)
 }
 
+fn copying(objects: usize, fields: usize, operations: &[usize]) -> Shape {
+    Shape::new(objects, fields, operations, Kinds::Copies)
+}
+
 fn everything(objects: usize, fields: usize, operations: &[usize]) -> Shape {
     Shape::new(objects, fields, operations, Kinds::All)
 }
@@ -200,6 +206,7 @@ impl Display for Work {
             Overlap::BeforePauses(requests) => {
                 write!(out, "{}", format!("then the collections {requests:?}").to_lowercase())?
             }
+            Overlap::BeforeLastThreadIsScanned => write!(out, "before the last root scan")?,
             Overlap::Served => write!(out, "beside the own thread")?,
             Overlap::WHOLE_CYCLE => write!(out, "beside a whole cycle")?,
             Overlap::Cycle { from, to } => write!(out, "beside {}", STEP_NAMES[from..to].join(" and "))?,
@@ -219,6 +226,10 @@ impl Display for Work {
         if stage.gc_threads > 1 {
             write!(out, ", gc_threads: {}", stage.gc_threads)?;
         }
+        if let Some(bytes) = stage.heap_bytes {
+            write!(out, ", heap: {bytes}")?;
+        }
+        out.write_str(if stage.is_second_cycle { ", in a second cycle" } else { "" })?;
         out.write_str(if stage.is_spread { ", objects apart" } else { "" })
     }
 }

@@ -19,10 +19,7 @@ pub fn checks(tier: Tier) -> Vec<Check> {
             safepoint(tier),
         ),
         new_check("safe-region", "threads enter and leave safe regions during pauses", safe_region(tier)),
-        Check {
-            required_paths: Some(&[]),
-            ..new_check("termination", "marking workers steal work and agree on its end", termination(tier))
-        },
+        new_check("termination", "marking workers steal work and agree on its end", termination(tier)),
     ]
 }
 

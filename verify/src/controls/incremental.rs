@@ -2,8 +2,8 @@
 
 use gclab_barriers::cards::Cards;
 use gclab_barriers::{Dijkstra, Steele};
-use gclab_runtime::address::{Address, Area, Object, Slots};
-use gclab_runtime::barrier::{Barrier, Write};
+use gclab_runtime::address::{Address, Area, Object};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
@@ -50,15 +50,9 @@ unsafe impl<M: Memory, const RUNS: bool> Barrier for FlawedSteele<M, RUNS> {
         commit()
     }
 
-    fn copy<R>(
-        &self,
-        thread: &Self::Thread,
-        holder: Object,
-        slots: Slots<M>,
-        commit: impl FnOnce() -> R,
-    ) -> R {
+    fn copy<R>(&self, thread: &Self::Thread, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
         if RUNS {
-            self.0.copy(thread, holder, slots, || ());
+            self.0.copy(thread, copy, || ());
         }
         commit()
     }
@@ -108,14 +102,8 @@ unsafe impl<M: Memory, const EARLY: bool> Barrier for InitialCard<M, EARLY> {
         self.dijkstra.write(thread, write, commit)
     }
 
-    fn copy<R>(
-        &self,
-        thread: &Self::Thread,
-        holder: Object,
-        slots: Slots<M>,
-        commit: impl FnOnce() -> R,
-    ) -> R {
-        self.dijkstra.copy(thread, holder, slots, commit)
+    fn copy<R>(&self, thread: &Self::Thread, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
+        self.dijkstra.copy(thread, copy, commit)
     }
 
     fn initialize<R>(&self, _: &Self::Thread, write: Write, commit: impl FnOnce() -> R) -> R {

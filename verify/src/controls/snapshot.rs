@@ -1,8 +1,7 @@
 //! The shipped `satb`, with one thing left out.
 
 use gclab_barriers::Satb;
-use gclab_runtime::address::{Object, Slots};
-use gclab_runtime::barrier::{Barrier, Write, WriteKind};
+use gclab_runtime::barrier::{ArrayCopy, Barrier, Write, WriteKind};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::About;
 use gclab_runtime::roles::{Contract, MarkingNeeds, Roles};
@@ -62,14 +61,8 @@ unsafe impl<M: Memory, const FLAW: usize> Barrier for FlawedSatb<M, FLAW> {
         if skips { commit() } else { self.satb.write(thread, write, commit) }
     }
 
-    fn copy<R>(
-        &self,
-        thread: &Self::Thread,
-        holder: Object,
-        slots: Slots<M>,
-        commit: impl FnOnce() -> R,
-    ) -> R {
-        if FLAW == COPY_UNLOGGED { commit() } else { self.satb.copy(thread, holder, slots, commit) }
+    fn copy<R>(&self, thread: &Self::Thread, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
+        if FLAW == COPY_UNLOGGED { commit() } else { self.satb.copy(thread, copy, commit) }
     }
 
     fn flush(&self, thread: &Self::Thread) {

@@ -16,6 +16,10 @@ use super::{Local, Node, Operation, Place, Program, Scenario, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kinds {
     LoadsAndStores,
+    /// Without the stores of a lone mutator that leave a slot as it was.
+    LoadsAndChanges,
+    /// Loads and copies.
+    Copies,
     /// Loads, stores and allocation.
     Allocation,
     /// Also swap, compare-and-swap and copy.
@@ -44,7 +48,7 @@ pub struct Shape {
     pub collection: Collection,
     /// The last mutator attaches and exits.
     pub guest: bool,
-    /// Roots are scanned while programs run. So the first mutator may start with an object that no
+    /// Roots are scanned while programs run. So the last mutator may start with an object that no
     /// other can reach, may make global roots, and may load again what it has let go.
     pub moving_roots: bool,
 }
@@ -82,6 +86,8 @@ impl std::fmt::Display for Shape {
         let kinds = match self.kinds {
             _ if operations.is_empty() => return write!(out, "{}:{}:0", self.objects, self.fields),
             Kinds::LoadsAndStores => "loads and stores",
+            Kinds::LoadsAndChanges => "loads, and stores that change a slot",
+            Kinds::Copies => "loads and copies",
             Kinds::Allocation => "loads, stores and allocation",
             Kinds::All => "all operations",
         };
@@ -99,7 +105,7 @@ impl std::fmt::Display for Shape {
 struct Generator<'a> {
     shape: &'a Shape,
     scenario: Scenario,
-    /// The object that only the first mutator holds.
+    /// The object that only the last mutator holds.
     private: Option<usize>,
     visit: &'a mut dyn FnMut(&Scenario) -> ControlFlow<()>,
 }
@@ -159,7 +165,8 @@ impl Generator<'_> {
             return (self.visit)(&scenario);
         }
         let is_guest = self.shape.guest && index + 1 == count;
-        let holds: Vec<_> = [0].into_iter().chain(self.private.filter(|_| index == 0 && !is_guest)).collect();
+        let holds: Vec<_> =
+            [0].into_iter().chain(self.private.filter(|_| index + 1 == count && !is_guest)).collect();
         let heap = self.scenario.objects.iter().map(|node| node.fields.clone()).collect();
         let state = State { heap, locals: holds.iter().copied().map(Some).collect(), is_exact: count == 1 };
         self.scenario.mutators.push(Program { holds, is_guest, ..Program::default() });
@@ -253,18 +260,23 @@ impl State {
             let is_news = found
                 .is_some_and(|object| object != 0 && (shape.moving_roots || !self.locals.contains(&found)));
             choices.extend((!self.is_exact || is_news).then_some(Operation::Load(place)));
-            choices.extend(values.iter().map(|&value| Operation::Store(place, value)));
+            let is_stored = |&&value: &&Value| match shape.kinds {
+                Kinds::Copies => false,
+                Kinds::LoadsAndChanges => !self.is_exact || self.value(value) != found,
+                _ => true,
+            };
+            choices.extend(values.iter().filter(is_stored).map(|&value| Operation::Store(place, value)));
             if shape.kinds == Kinds::All {
                 choices.extend(values.iter().map(|&value| Operation::Swap(place, value)));
                 choices.extend(self.compare_and_swaps(place, &values));
             }
         }
-        if shape.kinds == Kinds::All {
+        if matches!(shape.kinds, Kinds::All | Kinds::Copies) {
             choices.extend(
                 locals.iter().flat_map(|&from| locals.iter().map(move |&to| Operation::Copy(from, to))),
             );
         }
-        if shape.kinds != Kinds::LoadsAndStores {
+        if matches!(shape.kinds, Kinds::All | Kinds::Allocation) {
             choices.extend(values.iter().map(|&value| Operation::New(value)));
         }
         if shape.moving_roots {
@@ -307,5 +319,39 @@ impl State {
             _ => {}
         }
         next
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all(shape: &Shape) -> Vec<Scenario> {
+        let mut all = Vec::new();
+        let _ = shape.for_each(&mut |scenario| {
+            all.push(scenario.clone());
+            Continue(())
+        });
+        all
+    }
+
+    #[test]
+    fn heaps_are_counted_as_by_hand() {
+        // A chain of n objects ends in null or in one of the n.
+        assert_eq!(all(&Shape::new(3, 1, &[], Kinds::All)).len(), 2 + 3 + 4);
+        // The root alone has 2^2 forms. With one more object it has 3^2 - 2^2, and that object 3^2.
+        assert_eq!(all(&Shape::new(2, 2, &[], Kinds::All)).len(), 4 + 5 * 9);
+    }
+
+    #[test]
+    fn every_scenario_is_distinct_and_survives_its_file() {
+        let shape = Shape::new(2, 1, &[2], Kinds::All);
+        let shape =
+            Shape { generations: true, moving_roots: true, collection: Collection::Anywhere, ..shape };
+        let texts: Vec<_> = all(&shape).iter().map(Scenario::to_string).collect();
+        assert_eq!(texts.iter().collect::<std::collections::HashSet<_>>().len(), texts.len());
+        for text in texts.iter().step_by(7) {
+            assert_eq!(&Scenario::parse(text).unwrap().to_string(), text);
+        }
     }
 }

@@ -8,7 +8,7 @@ use gclab_runtime::side::Bitmap;
 
 use super::filling::Filling;
 use super::incoming::Piece;
-use super::{Destination, Outcome, Plan};
+use super::{Destination, LOST_COPY, LOST_KEEP, Outcome, Plan};
 use crate::parts::crew::{Claims, Worker};
 use crate::parts::lookahead::Lookahead;
 use crate::parts::starts::{AreaScanner, NewStarts};
@@ -142,6 +142,7 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         arena.copy(extent, place);
         arena.set_header(copy, if survivor.is_some() { header.older() } else { header });
         if let Err(winner) = self.claim(object, header, Header::forwarding_to(copy)) {
+            M::cover(LOST_COPY, true);
             self.fillings[usize::from(survivor.is_none())][kind].undo(place);
             return winner;
         }
@@ -175,6 +176,7 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
     #[cold]
     fn keep(&mut self, object: Object, header: Header) -> Object {
         if let Err(winner) = self.claim(object, header, header.with_kept(true)) {
+            M::cover(LOST_KEEP, true);
             return winner;
         }
         self.outcome.kept.push(object);

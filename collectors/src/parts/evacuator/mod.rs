@@ -20,6 +20,11 @@ pub use incoming::{Incoming, REMEMBERED_WORK};
 
 use super::crew::{Claims, Crew};
 
+/// Paths, for [`Memory::cover`].
+pub const LOST_COPY: &str = "a worker losing the race to copy an object";
+/// See [`LOST_COPY`].
+pub const LOST_KEEP: &str = "a worker losing the race to keep an object in place";
+
 /// Where a copy goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {

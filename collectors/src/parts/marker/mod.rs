@@ -6,9 +6,11 @@
 
 mod tracer;
 
+use std::collections::VecDeque;
+
 use gclab_runtime::address::{Area, Object};
 use gclab_runtime::arena::Arena;
-use gclab_runtime::context::Stopped;
+use gclab_runtime::context::{OtherThread, Stopped};
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::roles::MarkWork;
 use gclab_runtime::side::Marks;
@@ -28,6 +30,8 @@ pub struct Slice<'a> {
 
 /// One marking, with the work that it has yet to do.
 pub struct Marker<M: Memory> {
+    /// The threads whose roots are yet to be scanned, in a marking that began without a pause.
+    pub unscanned: VecDeque<OtherThread<M>>,
     /// Shades roots.
     tracer: Tracer<M, true>,
     jobs: Vec<Job>,
@@ -39,6 +43,7 @@ impl<M: Memory> Marker<M> {
     /// A marker with nothing grey. See [`MarkingNeeds`](gclab_runtime::roles::MarkingNeeds) for the fence.
     pub fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
         Self {
+            unscanned: VecDeque::new(),
             tracer: Tracer::new(arena, marks, fence_before_scan),
             jobs: Vec::new(),
             areas: Vec::new(),
