@@ -15,6 +15,9 @@ use gclab_runtime::memory::{Atomic, Deque, Gang, Memory, Monitor, Stealer};
 
 use super::worklist::Worklist;
 
+/// The path, for [`Memory::cover`], by which work changes hands.
+pub const STOLEN: &str = "a worker stealing tasks";
+
 /// A fixed number of workers. The thread that calls is one of them.
 pub struct Crew<M: Memory> {
     gang: M::Gang,
@@ -137,7 +140,7 @@ impl<M: Memory, T: Copy + Send> Worker<'_, M, T> {
 
     fn steal(&self) -> Option<Vec<T>> {
         let (before, after) = self.market.stealers.split_at(self.index);
-        after[1..].iter().chain(before).find_map(Stealer::steal)
+        after[1..].iter().chain(before).find_map(Stealer::steal).inspect(|_| M::cover(STOLEN, true))
     }
 }
 

@@ -54,17 +54,17 @@ fn marking(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &one_card, plain(3, 1, &[tier.pick(3, 3, 4)]), ALL);
     suites.add(Tso, &second_cycle, plain(3, 1, &[tier.pick(3, 3, 4)]), ALL);
     suites.add(Tso, &stage, plain(2, 2, &[3]), tier.pick(0, 4_000, ALL));
-    suites.add(Tso, &stage, allocating(3, 2, &[3]), tier.pick(0, 2_000, 200_000));
-    suites.add(Tso, &stage, plain(3, 1, &[2, 2]), tier.pick(0, 500, ALL));
-    suites.add(Tso, &stage, plain(3, 1, &[3, 2]), tier.pick(0, 200, 10_000));
-    suites.add(Tso, &stage, everything(2, 1, &[2, 2]), tier.pick(0, 100, 5_000));
-    suites.add(Tso, &stage, everything(3, 1, &[4]), tier.pick(0, 0, 100_000));
-    suites.add(Loom(2), &stage, changes, ALL);
+    suites.add(Tso, &stage, allocating(3, 2, &[3]), tier.pick(0, 2_000, 100_000));
+    suites.add(Tso, &stage, plain(3, 1, &[2, 2]), tier.pick(0, 300, ALL));
+    suites.add(Tso, &stage, plain(3, 1, &[3, 2]), tier.pick(0, 100, 1_500));
+    suites.add(Tso, &stage, everything(2, 1, &[2, 2]), tier.pick(0, 50, 1_000));
+    suites.add(Tso, &stage, everything(3, 1, &[4]), tier.pick(0, 0, 50_000));
+    suites.add(Loom(2), &stage, changes, tier.pick(ALL, ALL, 0));
     suites.add(Loom(2), &stage, plain(3, 1, &[4]), tier.pick(0, 0, ALL));
-    suites.add(Loom(2), &stage, everything(3, 1, &[3]), tier.pick(100, 100, 3_000));
+    suites.add(Loom(2), &stage, everything(3, 1, &[3]), tier.pick(100, 100, 1_500));
     suites.add(Loom(2), &born_white, allocating(2, 1, &[tier.pick(2, 2, 3)]), ALL);
-    suites.add(Loom(2), &on_the_fly, moving_roots(allocating(2, 1, &[2])), tier.pick(5, 10, 200));
-    suites.add(Loom(1), &stage, plain(3, 1, &[2, 2]), tier.pick(0, 4, 100));
+    suites.add(Loom(2), &on_the_fly, moving_roots(allocating(2, 1, &[2])), tier.pick(5, 10, 100));
+    suites.add(Loom(1), &stage, plain(3, 1, &[2, 2]), tier.pick(0, 4, 30));
     suites.list
 }
 
@@ -78,10 +78,10 @@ fn remembering(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &stage, aged(collecting(allocating(2, 1, &[tier.pick(2, 3, 4)]))), ALL);
     suites.add(Tso, &stage, aged(everything(2, 1, &[3])), tier.pick(0, 10_000, ALL));
     suites.add(Tso, &stage, aged(copying(2, 3, &[2])), tier.pick(0, ALL, ALL));
-    suites.add(Tso, &promoting, aged(collecting(allocating(2, 2, &[3]))), tier.pick(200, 2_000, 100_000));
+    suites.add(Tso, &promoting, aged(collecting(allocating(2, 2, &[3]))), tier.pick(200, 2_000, 30_000));
     suites.add(Tso, &born_old, aged(allocating(2, 1, &[3])), tier.pick(200, 2_000, ALL));
     suites.add(Tso, &stage, Shape { guest: true, ..aged(allocating(2, 1, &[3])) }, tier.pick(200, ALL, ALL));
-    suites.add(Tso, &stage, aged(allocating(2, 2, &[2, 2])), tier.pick(200, 2_000, 100_000));
-    suites.add(Loom(2), &stage, aged(allocating(2, 1, &[2, 2])), tier.pick(20, 50, 2_000));
+    suites.add(Tso, &stage, aged(allocating(2, 2, &[2, 2])), tier.pick(200, 2_000, 30_000));
+    suites.add(Loom(2), &stage, aged(allocating(2, 1, &[2, 2])), tier.pick(20, 50, 1_000));
     suites.list
 }

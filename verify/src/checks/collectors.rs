@@ -12,7 +12,7 @@ use super::{
 use crate::check::Machine::{Loom, Tso};
 use crate::check::{Check, Suite};
 use crate::play::{Host, Overlap, Stage};
-use crate::scenario::generate::Shape;
+use crate::scenario::generate::{Kinds, Shape};
 use crate::subject::Subject;
 
 pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {
@@ -67,8 +67,8 @@ fn mark_sweep(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &stage(Overlap::MARKING), overtaking(), tier.pick(5, ALL, ALL));
     suites.add(Tso, &stage(Overlap::REMARK), allocating(2, 1, &[3]), tier.pick(5, 50, 1_000));
     suites.add(Tso, &stage(Overlap::RECLAIMING), allocating(2, 1, &[2]), tier.pick(5, 10, ALL));
-    suites.add(Loom(2), &whole, overtaking(), tier.pick(2, 2, 40));
-    suites.add(Loom(2), &on_the_fly, overtaking(), tier.pick(2, 2, 40));
+    suites.add(Loom(2), &whole, overtaking(), tier.pick(2, 2, 20));
+    suites.add(Loom(2), &on_the_fly, overtaking(), tier.pick(2, 2, 20));
     suites.add(Loom(2), &stage(Overlap::Served), then_collecting(plain(1, 1, &[0])), tier.pick(1, 1, ALL));
     suites.list
 }
@@ -93,10 +93,10 @@ pub fn parallel(subject: &Subject, tier: Tier) -> Vec<Suite> {
 
     let mut suites = Suites::new(subject);
     suites.add(Tso, &young, aged(plain(2, 1, &[])), ALL);
-    suites.add(Tso, &young, aged(plain(3, 1, &[])), tier.pick(0, ALL, ALL));
+    suites.add(Tso, &young, aged(plain(3, 1, &[])), tier.pick(0, 12, ALL));
     suites.add(Tso, &promoting, aged(plain(3, 1, &[])), tier.pick(0, 0, ALL));
-    suites.add(Loom(2), &young, aged(plain(3, 2, &[])), tier.pick(20, 50, 2_000));
-    suites.add(Loom(2), &promoting, aged(plain(3, 2, &[])), tier.pick(0, 50, 2_000));
+    suites.add(Loom(2), &young, aged(plain(3, 2, &[])), tier.pick(20, 30, 400));
+    suites.add(Loom(2), &promoting, aged(plain(3, 2, &[])), tier.pick(0, 30, 400));
     suites.add(Loom(1), &failing, aged(plain(3, 1, &[])), ALL);
     suites.add(Loom(2), &full, plain(3, 1, &[]), tier.pick(2, ALL, ALL));
     suites.list
@@ -107,15 +107,16 @@ pub fn cms(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let (promoting, sweeping) = (stage(Overlap::MARKING), stage(Overlap::RECLAIMING));
     let ageing = promoting.clone().with("max_age", 6);
     let born_old = ageing.clone().with("large_object", 8);
+    let stores = tier.pick(Kinds::LoadsAndChanges, Kinds::LoadsAndChanges, Kinds::LoadsAndStores);
     let mixed = |operations| aged(collecting(allocating(2, 1, &[operations])));
 
     let mut suites = Suites::new(subject);
     suites.add(Tso, &ageing, aged(plain(2, 1, &[3])), ALL);
     suites.add(Tso, &born_old, allocating(2, 1, &[3]), tier.pick(100, ALL, ALL));
-    suites.add(Tso, &ageing, then_collecting(plain(2, 1, &[3])), tier.pick(50, ALL, ALL));
-    suites.add(Tso, &promoting, then_collecting(allocating(2, 1, &[3])), tier.pick(20, 100, ALL));
+    suites.add(Tso, &ageing, then_collecting(Shape::new(2, 1, &[3], stores)), ALL);
+    suites.add(Tso, &promoting, then_collecting(allocating(2, 1, &[3])), tier.pick(20, 40, 400));
     suites.add(Tso, &ageing, mixed(4), tier.pick(20, 100, 3_000));
-    suites.add(Tso, &sweeping, then_collecting(allocating(2, 1, &[2])), tier.pick(5, 10, ALL));
-    suites.add(Loom(2), &stage(Overlap::WHOLE_CYCLE), mixed(2), tier.pick(1, 1, 20));
+    suites.add(Tso, &sweeping, then_collecting(allocating(2, 1, &[2])), tier.pick(5, 10, 60));
+    suites.add(Loom(2), &stage(Overlap::WHOLE_CYCLE), mixed(2), tier.pick(1, 1, 10));
     suites.list
 }

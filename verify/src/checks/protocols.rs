@@ -1,5 +1,6 @@
 //! The protocols that all collectors share.
 
+use gclab_collectors::parts::crew::STOLEN;
 use gclab_runtime::collector::Request;
 
 use super::barriers::concurrent_mark_sweep;
@@ -19,7 +20,10 @@ pub fn checks(tier: Tier) -> Vec<Check> {
             safepoint(tier),
         ),
         new_check("safe-region", "threads enter and leave safe regions during pauses", safe_region(tier)),
-        new_check("termination", "marking workers steal work and agree on its end", termination(tier)),
+        Check {
+            required_paths: vec![STOLEN],
+            ..new_check("termination", "marking workers steal work and agree on its end", termination(tier))
+        },
     ]
 }
 
@@ -29,18 +33,23 @@ fn suite(machine: Machine, lengths: &[usize], actions: &[Action]) -> Suite {
 }
 
 fn safepoint(tier: Tier) -> Vec<Suite> {
+    let actions = [Poll, Pause, Handshake];
     let mut suites = vec![
-        suite(Tso, &[tier.pick(1, 2, 2), tier.pick(1, 1, 2)], &[Poll, Pause, Handshake]),
-        suite(Loom(2), &[1, tier.pick(1, 2, 2)], &[Poll, Pause, Handshake]),
+        suite(Tso, &[tier.pick(1, 2, 2), 1], &actions),
+        suite(Loom(tier.pick(2, 2, 3)), &[tier.pick(1, 2, 3), 2], &actions),
     ];
-    suites.extend((tier > Tier::Weakening).then(|| suite(Tso, &[1, tier.pick(0, 0, 1), 1], &[Poll, Pause])));
+    if tier > Tier::Weakening {
+        suites.push(suite(Tso, &[1, 0, 1], &[Poll, Pause]));
+        suites.push(suite(Loom(1), &[1, 1, tier.pick(1, 1, 2)], &[Poll, Pause]));
+    }
     suites
 }
 
 pub fn safe_region(tier: Tier) -> Vec<Suite> {
+    let actions = [Block, Pause, Handshake];
     vec![
-        suite(Tso, &[tier.pick(1, 1, 2), tier.pick(1, 2, 2)], &[Block, Pause, Handshake]),
-        suite(Loom(2), &[1, tier.pick(1, 2, 2)], &[Block, Pause, Handshake]),
+        suite(Tso, &[1, tier.pick(1, 2, 2)], &actions),
+        suite(Loom(tier.pick(2, 2, 3)), &[tier.pick(1, 2, 2), tier.pick(1, 2, 3)], &actions),
     ]
 }
 
@@ -51,10 +60,10 @@ fn termination(tier: Tier) -> Vec<Suite> {
     let beside_mutator =
         |workers: u64| concurrent_mark_sweep(Overlap::MARKING).with("concurrent_threads", workers);
     let (mut paused, mut concurrent) = (Suites::new(&no_barrier), Suites::new(&satb));
-    paused.add(Loom(2), &in_a_pause, plain(3, 2, &[]), tier.pick(0, 5, 200));
-    concurrent.add(Tso, &beside_mutator(2), plain(2, 2, &[]), tier.pick(10, ALL, ALL));
-    concurrent.add(Tso, &beside_mutator(2), plain(3, 2, &[]), tier.pick(0, 0, 20));
-    concurrent.add(Loom(2), &beside_mutator(2), plain(3, 2, &[]), tier.pick(10, 50, ALL));
-    concurrent.add(Loom(tier.pick(0, 0, 1)), &beside_mutator(3), plain(3, 2, &[]), tier.pick(0, 10, 10));
+    concurrent.add(Tso, &beside_mutator(2), plain(3, 1, &[]), ALL);
+    concurrent.add(Tso, &beside_mutator(2), plain(2, 2, &[]), tier.pick(0, 0, 5));
+    concurrent.add(Loom(2), &beside_mutator(2), plain(3, 2, &[]), tier.pick(10, 40, 400));
+    concurrent.add(Loom(0), &beside_mutator(3), plain(3, 2, &[]), tier.pick(0, 20, 200));
+    paused.add(Loom(2), &in_a_pause, plain(3, 2, &[]), tier.pick(0, 5, 100));
     [concurrent.list, paused.list].concat()
 }

@@ -1,12 +1,12 @@
 //! Every small heap with every short program.
 //!
-//! What is left out is a renaming of something that is not:
+//! Whatever is left out can lose no object that something else in the set does not:
 //! - Heaps are numbered breadth-first, which gives one of each up to isomorphism.
 //! - A load or allocation whose result is never used or kept adds nothing to a shorter program.
 //! - At most one local is kept to the end. An object that is lost hangs from a single root, and
 //!   further roots could only save it.
-//! - A lone mutator's values are known, so it never loads null or what it already has, and of the
-//!   ways for a compare-and-swap to fail it tries one.
+//! - A lone mutator's values are known, so it never loads null or what it already has, and keeps
+//!   nothing that the global root reaches. Of the ways for a compare-and-swap to fail it tries one.
 
 use std::ops::ControlFlow::{self, Continue};
 
@@ -209,7 +209,10 @@ impl Generator<'_> {
         };
         let unused: Vec<_> = results.filter(is_unused).map(|(_, local)| local).collect();
         let keepable = if program.is_guest { Vec::new() } else { state.operands(true) };
-        for kept in [None].into_iter().chain(keepable.into_iter().skip(1).map(Some)) {
+        for kept in [None]
+            .into_iter()
+            .chain(keepable.into_iter().skip(1).filter(|&local| !state.is_anchored(local)).map(Some))
+        {
             if unused.iter().all(|&local| Some(local) == kept) {
                 self.program().keeps = kept.into_iter().collect();
                 self.add_mutator()?;
@@ -241,6 +244,18 @@ impl State {
             local == 0 || value.is_some_and(|object| object != 0) && !others.contains(&value)
         };
         (0..self.locals.len()).filter(|local| !self.is_exact || is_distinct(local)).collect()
+    }
+
+    /// Whether the global root is known to reach what `local` holds.
+    fn is_anchored(&self, local: Local) -> bool {
+        let (mut reached, mut next) = (vec![0], 0);
+        while let Some(&object) = reached.get(next).filter(|_| self.is_exact) {
+            for &target in self.heap[object].iter().flatten() {
+                reached.extend(Some(target).filter(|target| !reached.contains(target)));
+            }
+            next += 1;
+        }
+        self.is_exact && self.locals[local].is_some_and(|object| reached.contains(&object))
     }
 
     fn read(&self, (holder, field): Place) -> Option<usize> {
