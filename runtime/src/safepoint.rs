@@ -56,6 +56,8 @@ pub(crate) type Threads<M> = Vec<Arc<Thread<M>>>;
 
 struct State<M> {
     threads: Threads<M>,
+    /// Kept only under a model, which knows an atomic by its address and must not see one reused.
+    exited: Threads<M>,
     has_coordinator: bool,
     failure: Option<HeapFailed>,
 }
@@ -79,7 +81,7 @@ pub(crate) struct Safepoints<M: Memory> {
 
 impl<M: Memory> Safepoints<M> {
     pub(crate) fn new() -> Self {
-        let state = State { threads: Vec::new(), has_coordinator: false, failure: None };
+        let state = State { threads: Vec::new(), exited: Vec::new(), has_coordinator: false, failure: None };
         Self { state: Monitor::new(state), arrivals: Monitor::new(()) }
     }
 
@@ -101,7 +103,10 @@ impl<M: Memory> Safepoints<M> {
 
     /// Removes a running thread. A coordinator that still lists it finds it safe for ever.
     pub(crate) fn detach(&self, thread: &Arc<Thread<M>>) {
-        self.state.with(|state| state.threads.retain(|other| !Arc::ptr_eq(other, thread)));
+        self.state.with(|state| {
+            state.threads.retain(|other| !Arc::ptr_eq(other, thread));
+            state.exited.extend(M::IS_MODEL.then(|| thread.clone()));
+        });
         self.enter(thread);
     }
 
