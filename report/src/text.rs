@@ -31,3 +31,8 @@ pub fn slug(text: &str) -> String {
 pub fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
+
+/// A number of things, as in `1 run` or `2 runs`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -8,7 +8,7 @@ use gclab_harness::lab::Lab;
 use gclab_harness::{campaign, host};
 use gclab_report::folder::{Build, Folder, Manifest};
 use gclab_report::record::{FORMAT, Settings};
-use gclab_report::text::{bytes, slug};
+use gclab_report::text::{bytes, counted, slug};
 
 use super::{Error, conclude, print};
 
@@ -61,7 +61,6 @@ fn listing(configurations: &[Settings]) -> String {
 }
 
 fn extent(configurations: &[Settings]) -> String {
-    let counted = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let runs = configurations.iter().map(|settings| settings.invocations).sum();
     format!("{} of {}", counted(runs, "run"), counted(configurations.len() as u64, "configuration"))
 }

@@ -7,12 +7,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, bail};
 use clap::value_parser;
-use gclab_report::text::slug;
+use gclab_report::text::{counted, slug};
 use gclab_verify::scenario::{BUNDLED, FIELD_NAMES, Scenario};
 use gclab_verify::{
     Bounds, Check, Counterexample, Progress, Report, Subjects, SuiteReport, Tier, Verdict, Weakening,
 };
-use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::{Error, print};
@@ -231,11 +231,8 @@ fn totals(report: &Report) -> (u64, u64, f64) {
 
 fn text(check: &Check, report: &Report, wanted: Verdict, weakenings: &[Weakening]) -> String {
     let (scenarios, executions, seconds) = totals(report);
-    let (scenarios, executions) = (HumanCount(scenarios), HumanCount(executions));
-    let mut text = format!(
-        "{}: {} ({scenarios} scenarios, {executions} executions, {seconds:.1} s)\n",
-        check.name, report.verdict
-    );
+    let extent = format!("{}, {}", counted(scenarios, "scenario"), counted(executions, "execution"));
+    let mut text = format!("{}: {} ({extent}, {seconds:.1} s)\n", check.name, report.verdict);
     let mut line = |line: String| writeln!(text, "  {line}").expect("a string has room");
     report.dropped.inspect(|fence| line(format!("The model dropped the {fence}.")));
     report.doubts.iter().for_each(|doubt| line(format!("! {doubt}")));
@@ -258,13 +255,10 @@ fn text(check: &Check, report: &Report, wanted: Verdict, weakenings: &[Weakening
 }
 
 fn suite_line(suite: &SuiteReport) -> String {
-    let extent =
-        suite.sampled_from.map_or("all".into(), |total| format!("sampled from {}", HumanCount(total as u64)));
-    let (scenarios, executions) = (HumanCount(suite.scenarios as u64), HumanCount(suite.executions));
-    format!(
-        "{}: {}\n      {scenarios} scenarios ({extent}), {executions} executions",
-        suite.engine, suite.description
-    )
+    let extent = suite.sampled_from.map_or("all".into(), |total| format!("sampled from {}", total));
+    let (scenarios, executions) =
+        (counted(suite.scenarios as u64, "scenario"), counted(suite.executions, "execution"));
+    format!("{}: {}\n      {scenarios} ({extent}), {executions}", suite.engine, suite.description)
 }
 
 fn json_line(check: &Check, report: &Report, weakenings: &[Weakening]) -> String {

@@ -9,7 +9,7 @@
 
 use gclab::barriers::grey_log::GreyLog;
 use gclab::barriers::log::Batch;
-use gclab::runtime::address::{Object};
+use gclab::runtime::address::Object;
 use gclab::runtime::arena::Arena;
 use gclab::runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab::runtime::memory::{Memory, Native};

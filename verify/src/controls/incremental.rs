@@ -1,5 +1,7 @@
 //! Flawed barriers of the incremental-update family.
 
+use std::marker::PhantomData;
+
 use gclab_barriers::cards::Cards;
 use gclab_barriers::{Dijkstra, Steele};
 use gclab_runtime::address::{Address, Area, Object};
@@ -11,26 +13,57 @@ use gclab_runtime::roles::{Contract, MarkWork, Marking, MarkingNeeds, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Marks;
 
-pub type NoMarkingBarrier = FlawedSteele<Native, false>;
-pub type CheckBeforeStore = FlawedSteele<Native, true>;
-
-/// The shipped `steele`, run before the store if it `RUNS` at all.
+/// Claims the marking role, and does nothing.
 #[derive(Clone, Copy)]
-pub struct FlawedSteele<M: Memory, const RUNS: bool>(Steele<M>);
+pub struct NoMarkingBarrier<M = Native>(PhantomData<M>);
 
 // SAFETY: it breaks the contract on purpose. It runs only under models, which check every address.
-unsafe impl<M: Memory, const RUNS: bool> Barrier for FlawedSteele<M, RUNS> {
+unsafe impl<M: Memory> Barrier for NoMarkingBarrier<M> {
     type Memory = M;
-    type On<N: Memory> = FlawedSteele<N, RUNS>;
+    type On<N: Memory> = NoMarkingBarrier<N>;
+    type Thread = ();
+
+    const ABOUT: About = About {
+        name: "no-barrier",
+        summary: "concurrent marking with no barrier, though remark rescans the roots",
+        settings: &[],
+    };
+    const CONTRACT: Contract = Contract::marking(MarkingNeeds::INCREMENTAL);
+
+    fn new(_: &mut BarrierSetup<'_, '_, M>) -> Self {
+        Self(PhantomData)
+    }
+
+    fn roles(self) -> Roles {
+        Roles::marking(self)
+    }
+
+    fn write<R>(&self, (): &(), _: Write, commit: impl FnOnce() -> R) -> R {
+        commit()
+    }
+
+    fn copy<R>(&self, (): &(), _: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
+        commit()
+    }
+}
+
+impl<M: Memory> Marking for NoMarkingBarrier<M> {
+    fn hand_over(&self, _: &mut dyn MarkWork) {}
+}
+
+/// The shipped `steele`, run before the store.
+#[derive(Clone, Copy)]
+pub struct CheckBeforeStore<M: Memory = Native>(Steele<M>);
+
+// SAFETY: as above.
+unsafe impl<M: Memory> Barrier for CheckBeforeStore<M> {
+    type Memory = M;
+    type On<N: Memory> = CheckBeforeStore<N>;
     type Thread = <Steele<M> as Barrier>::Thread;
 
     const ABOUT: About = About {
-        name: if RUNS { "check-before-store" } else { "no-barrier" },
-        summary: if RUNS {
-            "if the holder is black and the value white, greys the holder; then stores"
-        } else {
-            "concurrent marking with no barrier, though remark rescans the roots"
-        },
+        name: "check-before-store",
+        summary: "if the holder is black and the value white, greys the holder; then stores",
         settings: &[],
     };
     const CONTRACT: Contract = Steele::<M>::CONTRACT;
@@ -44,16 +77,12 @@ unsafe impl<M: Memory, const RUNS: bool> Barrier for FlawedSteele<M, RUNS> {
     }
 
     fn write<R>(&self, thread: &Self::Thread, write: Write, commit: impl FnOnce() -> R) -> R {
-        if RUNS {
-            self.0.write(thread, write, || ());
-        }
+        self.0.write(thread, write, || ());
         commit()
     }
 
     fn copy<R>(&self, thread: &Self::Thread, copy: ArrayCopy<M>, commit: impl FnOnce() -> R) -> R {
-        if RUNS {
-            self.0.copy(thread, copy, || ());
-        }
+        self.0.copy(thread, copy, || ());
         commit()
     }
 
