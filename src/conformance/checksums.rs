@@ -18,6 +18,8 @@ const HEAP_FOR_EVERYTHING: u64 = 384 << 20;
 pub enum Coverage {
     /// Every subject at least twice and every checksum at least once, with the rest in rotation.
     Rotation,
+    /// Every checksum under every subject, with threads and widths in rotation.
+    EveryChecksum,
     /// All of them.
     Full,
 }
@@ -106,7 +108,8 @@ pub(super) fn cases(subjects: &[Subject], coverage: Coverage) -> Vec<Case<'_>> {
         return cases;
     }
     // The machines shift with each pass over the rows, or a row would always meet the same one.
-    let turns = rows.len().div_ceil(subjects.len().max(1)).max(2);
+    let least = if coverage == Coverage::EveryChecksum { rows.len() } else { 2 };
+    let turns = rows.len().div_ceil(subjects.len().max(1)).max(least);
     let in_turn = subjects.iter().flat_map(|subject| std::iter::repeat_n(subject, turns));
     for (turn, subject) in in_turn.enumerate() {
         let machine = machines[(turn + turn / rows.len()) % machines.len()];

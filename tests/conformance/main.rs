@@ -26,7 +26,13 @@ fn the_builtin_registry_conforms() {
 }
 
 #[test]
-#[ignore = "takes hours; GCLAB_ONLY names one collector or barrier"]
+#[ignore = "takes minutes; GCLAB_ONLY names one collector or barrier"]
+fn every_checksum() {
+    chosen().checksums(Coverage::EveryChecksum).assert_passed();
+}
+
+#[test]
+#[ignore = "takes an hour; GCLAB_ONLY names one collector or barrier"]
 fn full_checksum_matrix() {
     chosen().checksums(Coverage::Full).assert_passed();
 }
