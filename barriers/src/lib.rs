@@ -5,17 +5,23 @@
 mod card;
 pub mod cards;
 mod dijkstra;
+mod g1_queue;
+mod g1_two_tables;
 pub mod grey_log;
 mod hybrid;
 mod incremental_update;
 pub mod log;
 mod object;
+mod refinement;
+pub mod remembered_sets;
 mod satb;
 mod slot;
 mod steele;
 
 pub use card::{Card, CardConditional};
 pub use dijkstra::Dijkstra;
+pub use g1_queue::G1Queue;
+pub use g1_two_tables::G1TwoTables;
 pub use hybrid::Hybrid;
 pub use incremental_update::{IncrementalUpdate, IncrementalUpdateConditional};
 pub use object::ObjectLogging;

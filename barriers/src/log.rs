@@ -23,7 +23,7 @@ const HAND_OVER: &str = "the hand-over of a full buffer";
 const FLUSH: &str = "the flush of a partly filled buffer";
 
 impl<M: Memory, T: Copy + Send + 'static> Log<M, T> {
-    /// Two is the least that lets a model see both a full batch and a partial one.
+    /// The entries in a full batch. Two is the least that lets a model see both a full and a partial one.
     const BATCH: usize = if M::IS_MODEL { 2 } else { 1024 };
 
     /// An empty log.
@@ -55,10 +55,25 @@ impl<M: Memory, T: Copy + Send + 'static> Log<M, T> {
         }
     }
 
+    /// About how many batches have been handed over and not removed.
+    #[inline]
+    #[track_caller]
+    pub fn backlog(&self) -> usize {
+        self.0.backlog()
+    }
+
+    /// Removes one batch that has been handed over.
+    #[track_caller]
+    pub fn pop(&self) -> Option<Vec<T>> {
+        self.0.pop()
+    }
+
     /// Adds entries on the collector's behalf.
     #[track_caller]
-    pub fn extend(&self, entries: Vec<T>) {
-        self.0.push(entries);
+    pub fn extend(&self, entries: &[T]) {
+        for batch in entries.chunks(Self::BATCH) {
+            self.0.push(batch.to_vec());
+        }
     }
 
     /// Removes the batches that have been handed over, and shows each to `visit`.

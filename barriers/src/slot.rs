@@ -111,6 +111,6 @@ impl<M: Memory> Remembering for SlotLogging<M> {
     }
 
     fn record(&self, slots: &[Slot]) {
-        self.log.extend(slots.iter().copied().filter(|&slot| self.claim(slot)).collect());
+        self.log.extend(&slots.iter().copied().filter(|&slot| self.claim(slot)).collect::<Vec<_>>());
     }
 }

@@ -26,3 +26,17 @@ pub const FLOATING_GARBAGE_BYTES: &str = "floating_garbage_bytes";
 pub const SWEPT_BYTES: &str = "swept_bytes";
 /// Of those, the bytes in holes of less than 1 KiB.
 pub const FRAGMENTED_BYTES: &str = "fragmented_bytes";
+/// Evacuations of the young regions together with some old ones, or of old ones alone.
+pub const MIXED_COLLECTIONS: &str = "mixed_collections";
+/// Evacuations that ran out of free regions, and left some objects in place.
+pub const EVACUATION_FAILURES: &str = "evacuation_failures";
+/// Objects of more than half a region that were allocated.
+pub const HUMONGOUS_ALLOCATIONS: &str = "humongous_allocations";
+/// Times that the refinement thread went through the pending cards.
+pub const REFINEMENT_ROUNDS: &str = "refinement_rounds";
+/// Cards that evacuations scanned.
+pub const CARDS_SCANNED: &str = "cards_scanned";
+/// Of those, the cards that held a pointer into the regions being evacuated.
+pub const CARDS_WITH_POINTERS: &str = "cards_with_pointers";
+/// Markings of `g1` that were done in one pause.
+pub const PAUSED_MARKINGS: &str = "paused_markings";

@@ -4,12 +4,14 @@
 //! default of a role.
 
 pub mod counters;
+pub mod g1;
 mod generational;
 mod mark_compact;
 pub mod mark_sweep;
 mod none;
 pub mod parts;
 
+pub use g1::G1;
 pub use generational::{Cms, ConcurrentGenerations, Parallel, Serial};
 pub use mark_compact::MarkCompact;
 pub use mark_sweep::MarkSweep;

@@ -42,7 +42,7 @@ struct Compacting<M: Memory> {
 impl<M: Memory> Compacting<M> {
     /// Returns the memory that is then free.
     fn compact(&self, stopped: &Stopped<'_, M>) -> Area {
-        let free = self.compactor.collect(stopped, &self.crew, None);
+        let (_, free) = self.compactor.collect(stopped, &self.crew, None);
         self.space.reset(self.whole, free.start);
         free
     }

@@ -21,7 +21,7 @@ use crate::parts::concurrent_space::ConcurrentSpace;
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marker::Marker;
-use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps};
+use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps, refuse_if_set};
 use crate::parts::space::{Space, take_or_collect};
 use crate::parts::swept::SweptSpace;
 use crate::parts::trigger::START_OCCUPANCY;
@@ -70,12 +70,7 @@ unsafe impl Collector for MarkSweep {
     }
 
     fn check(HeapConfig { options, .. }: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
-        let Some(needs) = barriers.marking else {
-            let is_set = |setting: &&Setting| options.value(setting) != setting.kind.default_value();
-            let idle = Self::ABOUT.settings.iter().find(is_set);
-            return idle
-                .map_or(Ok(()), |setting| Err(Refusal::new(setting.name, "it needs `concurrent: true`")));
-        };
+        let Some(needs) = barriers.marking else { return refuse_if_set(options, Self::ABOUT.settings) };
         if options.word(&BORN) == "white" && !needs.rescan_roots {
             let reason = "this barrier does not have roots rescanned, so an object born white would be lost";
             return Err(Refusal::new(BORN.name, reason));
@@ -88,7 +83,7 @@ unsafe impl Collector for MarkSweep {
 
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
         let marks = setup.marks();
-        let roles = setup.barriers(Geometry { young_start: None, marks: Some(marks) });
+        let roles = setup.barriers(Geometry { young_start: None, marks: Some(marks), regions: None });
         let full = FullCollection { arena: setup.arena(), marks, crew: Crew::new(setup.gc_threads()) };
         if !setup.options().flag(&CONCURRENT) {
             return Box::new(Paused { space: SweptSpace::new(setup, marks, None), full });
@@ -172,8 +167,7 @@ impl<M: Memory> Steps<M> for Concurrent<M> {
 
     fn pause_remark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
         cycle.pause("remark", |stopped| {
-            self.space.marking.remark(stopped, &[], marker, &self.full.crew);
-            self.space.swept.begin_sweep(stopped);
+            self.space.remark(stopped, &[], marker, &self.full.crew);
             Ok(())
         })
     }

@@ -2,6 +2,7 @@
 //! configuration from the recorded form, so that the two cannot differ.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use gclab_report::record::{Scalar, Settings};
 use gclab_report::text;
@@ -32,6 +33,9 @@ pub fn configuration(settings: &Settings) -> Configuration {
 pub fn show(value: &Value, kind: &Kind) -> String {
     match (value, kind) {
         (Value::Number(size), Kind::Bytes { .. }) => text::bytes(*size),
+        (Value::Number(nanos), Kind::Time { .. }) => {
+            humantime::format_duration(Duration::from_nanos(*nanos)).to_string()
+        }
         (Value::Number(number), _) => number.to_string(),
         (Value::Flag(flag), _) => flag.to_string(),
         (Value::Fraction(fraction), _) => fraction.to_string(),
@@ -50,6 +54,7 @@ pub fn describe(kind: &Kind) -> String {
         Kind::Count { min, max, .. } => format!("a whole number {}", range(min, max)),
         Kind::Bytes { min, max, power_of_two: true, .. } => format!("a power of two {}", range(min, max)),
         Kind::Bytes { min, max, .. } => format!("a size {}", range(min, max)),
+        Kind::Time { min, max, .. } => format!("a time with its unit, {}", range(min, max)),
         Kind::Fraction { min, max, .. } => format!("a fraction from {min} to {max}"),
         Kind::Choice(words) => words.join(" or "),
     }

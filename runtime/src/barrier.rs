@@ -177,7 +177,7 @@ unsafe impl<Mark: Barrier, Remember: Barrier<Memory = Mark::Memory>> Barrier for
     }
 
     fn roles(self) -> Roles {
-        Roles { marking: self.0.roles().marking, remembering: self.1.roles().remembering }
+        Roles { marking: self.0.roles().marking, ..self.1.roles() }
     }
 
     #[inline(always)]

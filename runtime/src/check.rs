@@ -81,13 +81,13 @@ impl Checker {
         &mut self,
         arena: &Arena<M>,
         roots: &[Object],
-        area: Area,
+        counts: &dyn Fn(Object) -> bool,
         will_keep: &dyn Fn(Object) -> bool,
     ) -> Result<usize, String> {
         let mut bytes = 0;
         self.trace(arena, roots, |found| match found {
-            Found::Contents(object, _) if area.contains(object) => {
-                bytes += arena.extent(object, arena.header(object)).bytes();
+            Found::Contents(object, _) => {
+                bytes += if counts(object) { arena.extent(object, arena.header(object)).bytes() } else { 0 };
                 will_keep(object).then_some(()).ok_or("is reachable but not marked")
             }
             _ => Ok(()),

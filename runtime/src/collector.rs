@@ -62,6 +62,9 @@ pub trait Instance<M: Memory>: Any + Send + Sync {
     /// The body of the collector's own thread, which returns after [`Instance::shut_down`].
     fn run(&self, _context: &Context<'_, M>) {}
 
+    /// The body of a second thread of the collector's own, which also returns after [`Instance::shut_down`].
+    fn run_second(&self, _context: &Context<'_, M>) {}
+
     /// Ends [`Instance::run`] and releases the mutators that wait for it.
     fn shut_down(&self) {}
 }

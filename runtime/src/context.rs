@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::PoisonError;
 
-use crate::address::{Area, Object};
+use crate::address::Object;
 use crate::check::Checker;
 use crate::collector::OutOfMemory;
 use crate::events::{Event, EventKind, Events};
@@ -196,13 +196,13 @@ impl<M: Memory> Stopped<'_, M> {
         self.context.world.check_heap
     }
 
-    /// Retraces the heap with the independent checker, and returns the bytes reachable in `area`.
+    /// Retraces the heap with the independent checker, and returns the bytes of the reachable objects that `count`.
     ///
     /// # Panics
-    /// If a reachable object there is not one that the collector `will_keep`, naming its parent.
-    pub fn retrace(&self, area: Area, will_keep: impl Fn(Object) -> bool) -> usize {
+    /// If a reachable object is not one that the collector `will_keep`, naming its parent.
+    pub fn retrace(&self, counts: impl Fn(Object) -> bool, will_keep: impl Fn(Object) -> bool) -> usize {
         self.check("at the end of marking", |checker, roots| {
-            checker.reachable_bytes(&self.context.world.arena, roots, area, &will_keep)
+            checker.reachable_bytes(&self.context.world.arena, roots, &counts, &will_keep)
         })
     }
 

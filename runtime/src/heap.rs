@@ -116,10 +116,10 @@ impl<B: Barrier> Heap<B> {
     }
 }
 
-/// A world and its collector's thread.
+/// A world and its collector's threads.
 struct Running<M: Memory> {
     world: Arc<World<M>>,
-    collector_thread: Option<JoinHandle<()>>,
+    collector_threads: Vec<JoinHandle<()>>,
 }
 
 impl<M: Memory> Running<M> {
@@ -149,12 +149,20 @@ impl<M: Memory> Running<M> {
             resources: setup.resources,
             _objects: objects,
         });
-        let collector_thread = (!M::IS_MODEL).then(|| {
+        let start = |body: fn(&dyn Instance<M>, &Context<'_, M>)| {
             let world = world.clone();
-            let run = move || world.as_collector(|context| world.collector.run(context));
-            std::thread::Builder::new().name("gc".into()).spawn(run).expect("cannot start the gc thread")
-        });
-        Ok(Self { world, collector_thread })
+            let run = move || world.as_collector(|context| body(&*world.collector, context));
+            std::thread::Builder::new().name("gc".into()).spawn(run).expect("cannot start a gc thread")
+        };
+        let collector_threads = if M::IS_MODEL {
+            Vec::new()
+        } else {
+            vec![
+                start(|collector, context| collector.run(context)),
+                start(|collector, context| collector.run_second(context)),
+            ]
+        };
+        Ok(Self { world, collector_threads })
     }
 
     fn attach(&self) -> Arc<Thread<M>> {
@@ -180,7 +188,7 @@ impl<M: Memory> Running<M> {
     }
 
     fn stop(&mut self) {
-        if let Some(thread) = self.collector_thread.take() {
+        for thread in self.collector_threads.drain(..) {
             self.world.collector.shut_down();
             // Its panic has already failed the heap.
             let _ = thread.join();

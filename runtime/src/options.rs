@@ -26,6 +26,8 @@ pub enum Kind {
     Count { default: u64, min: u64, max: u64 },
     /// A size in bytes.
     Bytes { default: u64, min: u64, max: u64, power_of_two: bool },
+    /// A time in nanoseconds, written with its unit.
+    Time { default: u64, min: u64, max: u64 },
     /// A share of a whole, written `0.25` or `25%`.
     Fraction { default: f64, min: f64, max: f64 },
     /// One of some words, of which the first is the default.
@@ -37,7 +39,9 @@ impl Kind {
     pub fn default_value(&self) -> Value {
         match *self {
             Self::Flag { default } => Value::Flag(default),
-            Self::Count { default, .. } | Self::Bytes { default, .. } => Value::Number(default),
+            Self::Count { default, .. } | Self::Bytes { default, .. } | Self::Time { default, .. } => {
+                Value::Number(default)
+            }
             Self::Fraction { default, .. } => Value::Fraction(default),
             Self::Choice(words) => words[0].into(),
         }
@@ -47,7 +51,9 @@ impl Kind {
     pub fn admits(&self, value: &Value) -> bool {
         match (self, value) {
             (Self::Flag { .. }, Value::Flag(_)) => true,
-            (&Self::Count { min, max, .. }, Value::Number(number)) => (min..=max).contains(number),
+            (&(Self::Count { min, max, .. } | Self::Time { min, max, .. }), Value::Number(number)) => {
+                (min..=max).contains(number)
+            }
             (&Self::Bytes { min, max, power_of_two, .. }, Value::Number(bytes)) => {
                 (min..=max).contains(bytes) && (!power_of_two || bytes.is_power_of_two())
             }
@@ -63,7 +69,7 @@ impl Kind {
 pub enum Value {
     /// Of a flag.
     Flag(bool),
-    /// Of a count or a size.
+    /// Of a count, a size or a time.
     Number(u64),
     /// Of a fraction.
     Fraction(f64),
@@ -131,7 +137,7 @@ impl Options {
         flag
     }
 
-    /// The value of a count or a size.
+    /// The value of a count, a size or a time.
     pub fn number(&self, setting: &Setting) -> u64 {
         let Value::Number(number) = self.value(setting) else { mistyped(setting) };
         number

@@ -33,7 +33,10 @@ impl Contract {
         match (marking, remembering) {
             (
                 Self { marking: Some(needs), remembering: None },
-                Self { marking: None, remembering: Some(precision @ Precision::Card(_)) },
+                Self {
+                    marking: None,
+                    remembering: Some(precision @ (Precision::Card(_) | Precision::Regions)),
+                },
             ) => Some(Self { marking: Some(needs), remembering: Some(precision) }),
             _ => None,
         }
@@ -84,6 +87,8 @@ pub enum Precision {
     Object,
     /// A slot that was written.
     Slot,
+    /// For each region, the cards that refer into it. Such a barrier implements [`RegionRemembering`].
+    Regions,
 }
 
 /// How a barrier marks a card after a write.
@@ -102,9 +107,16 @@ pub struct Roles {
     pub marking: Option<Box<dyn Marking>>,
     /// The remembering barrier.
     pub remembering: Option<Box<dyn Remembering>>,
+    /// The remembering barrier, if it works by region.
+    pub regions: Option<Box<dyn RegionRemembering>>,
 }
 
 impl Roles {
+    /// Of a barrier that remembers by region.
+    pub fn regions(barrier: impl RegionRemembering + 'static) -> Self {
+        Self { regions: Some(Box::new(barrier)), ..Self::default() }
+    }
+
     /// Of a marking barrier.
     pub fn marking(barrier: impl Marking + 'static) -> Self {
         Self { marking: Some(Box::new(barrier)), ..Self::default() }
@@ -164,6 +176,41 @@ pub trait Remembering: Send + Sync {
     fn forget(&self, old: Area) {
         self.take(old, &mut Discard);
     }
+}
+
+/// Knows every slot of an old region that refers into another region. Each lies on a *pending* card,
+/// or on one in the remembered set of the region that it refers into.
+pub trait RegionRemembering: Send + Sync {
+    /// In a pause: makes the cards in the sets of the `condemned` regions pending, and empties those
+    /// sets. Then shows `visit` the area of each pending card, which stays pending.
+    fn take(&self, condemned: &[usize], visit: &mut dyn FnMut(Area));
+
+    /// Makes the cards of these areas pending. They were written without the barrier.
+    fn record(&self, areas: &mut dyn Iterator<Item = Area>);
+
+    /// The region has another kind now. It was empty, or no longer has what the barrier knew of it.
+    fn changed(&self, region: usize);
+
+    /// Beside the mutators: turns pending cards into entries of remembered sets. One thread calls it.
+    fn refine(&self, refinery: &dyn Refinery);
+
+    /// For the heap checker, in a pause: whether it knows that `slot` may refer into `region`.
+    fn covers(&self, slot: Slot, region: usize) -> bool;
+
+    /// In a pause: how many cards a region's set stands for.
+    fn cards_into(&self, region: usize) -> usize;
+
+    /// In a pause: gives `count` its counters.
+    fn report(&self, count: &mut dyn FnMut(&'static str, u64));
+}
+
+/// What the collector does for [`RegionRemembering::refine`].
+pub trait Refinery {
+    /// Returns when every mutator has passed a safepoint.
+    fn handshake(&self);
+
+    /// Lets a pause happen. Returns false if refinement should end.
+    fn poll(&self) -> bool;
 }
 
 /// Receives what a remembering barrier recorded, at its own precision.

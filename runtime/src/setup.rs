@@ -12,7 +12,7 @@ use crate::heap::HeapConfig;
 use crate::memory::{Atomic, Mapping, Memory, Monitor, Word};
 use crate::options::Options;
 use crate::roles::{Contract, Roles};
-use crate::side::{Batches, Bitmap, Marks, Queue, Shared, Table};
+use crate::side::{Batches, Bitmap, Locks, Marks, Queue, Regions, Shared, Table};
 
 /// Keeps one side structure alive, and tells the most bytes that it has taken.
 pub(crate) type Resource = Box<dyn Fn() -> usize + Send + Sync>;
@@ -41,11 +41,29 @@ impl<M: Memory> Setup<'_, M> {
         // Rounded up to a pair, for bitmaps of two lanes.
         let len =
             self.arena.whole().end.0.saturating_mul(GRANULE).div_ceil(bytes_per_entry).next_multiple_of(2);
+        self.map(name, len, bytes_per_entry.ilog2())
+    }
+
+    /// A table of `len` entries that are reached by number alone.
+    pub fn array<W: Word>(&mut self, name: &'static str, len: usize) -> Table<M, W> {
+        self.map(name, len, usize::BITS - 1)
+    }
+
+    /// Locks, numbered from zero.
+    pub fn locks(&mut self, count: usize) -> Locks<M> {
+        Locks(
+            self.keep((0..count).map(|_| Monitor::new(())).collect(), |locks: &Vec<_>| {
+                size_of_val(&locks[..])
+            }),
+        )
+    }
+
+    fn map<W: Word>(&mut self, name: &'static str, len: usize, shift: u32) -> Table<M, W> {
         let bytes = len * W::BYTES;
         let mapping =
             M::Mapping::new(name, bytes).unwrap_or_else(|error| panic!("cannot map `{name}`: {error}"));
         // SAFETY: the mapping has `len` entries, and the heap keeps it.
-        let table = unsafe { Table::new(mapping.base(), len, bytes_per_entry.ilog2()) };
+        let table = unsafe { Table::new(mapping.base(), len, shift) };
         self.keep(mapping, move |_| bytes);
         table
     }
@@ -63,7 +81,10 @@ impl<M: Memory> Setup<'_, M> {
     /// An empty queue.
     pub fn queue<T: Copy + Send + 'static>(&mut self) -> Queue<M, T> {
         let batches = M::Monitor::new(Batches::default());
-        Queue(self.keep(batches, |batches| batches.with(|batches| batches.peak_bytes)))
+        Queue {
+            batches: self.keep(batches, |batches| batches.with(|batches| batches.peak_bytes)),
+            backlog: self.atomic(),
+        }
     }
 
     fn keep<T: Send + Sync + 'static>(
@@ -85,11 +106,13 @@ pub struct Geometry<M> {
     pub young_start: Option<Address>,
     /// The mark bits of a concurrent marking.
     pub marks: Option<Marks<M>>,
+    /// The regions, if the heap is made of them.
+    pub regions: Option<Regions<M>>,
 }
 
 impl<M> Default for Geometry<M> {
     fn default() -> Self {
-        Self { young_start: None, marks: None }
+        Self { young_start: None, marks: None, regions: None }
     }
 }
 
@@ -105,6 +128,11 @@ impl<M: Memory> BarrierSetup<'_, '_, M> {
     /// For a remembering barrier: objects from this address up are young.
     pub fn young_start(&self) -> Address {
         self.geometry.young_start.expect("the collector has no young generation")
+    }
+
+    /// For a barrier that remembers by region.
+    pub fn regions(&self) -> Regions<M> {
+        self.geometry.regions.expect("the collector has no regions")
     }
 
     /// For a marking barrier: the colors.

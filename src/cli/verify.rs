@@ -234,7 +234,7 @@ fn text(check: &Check, report: &Report, wanted: Verdict, weakenings: &[Weakening
     let extent = format!("{}, {}", counted(scenarios, "scenario"), counted(executions, "execution"));
     let mut text = format!("{}: {} ({extent}, {seconds:.1} s)\n", check.name, report.verdict);
     let mut line = |line: String| writeln!(text, "  {line}").expect("a string has room");
-    report.dropped.inspect(|fence| line(format!("The model dropped the {fence}.")));
+    report.dropped.inspect(|fence| line(format!("The model weakened the {fence}.")));
     report.doubts.iter().for_each(|doubt| line(format!("! {doubt}")));
     match &report.counterexample {
         Some(found) if wanted == Verdict::Refuted => line(format!("As it should be. {}", found.fault)),

@@ -139,9 +139,9 @@ impl Case<'_> {
     /// Runs at least once, and on until the pressure has had its effect or memory runs out.
     fn shrink_heap(&self, lab: &dyn Lab, pressure: &Pressure, tally: &mut Tally) -> Result<(), String> {
         let mut configuration = self.configuration(lab, pressure.first_heap);
-        for &(name, share) in pressure.settings {
-            if self.subject.collector.settings.iter().any(|setting| setting.name == name) {
-                try_option(lab, &mut configuration, name, share.into());
+        for (name, value) in pressure.settings {
+            if self.subject.settings(lab).iter().any(|setting| setting.name == *name) {
+                try_option(lab, &mut configuration, name, value.clone());
             }
         }
         loop {

@@ -1,34 +1,55 @@
 //! Which collections a subject must be seen to do, and the settings that provoke them.
 
-use gclab_collectors::counters::{ALLOCATION_STALLS, CONCURRENT_MODE_FAILURES, FULL_COLLECTIONS};
+use gclab_collectors::counters::{
+    ALLOCATION_STALLS, CONCURRENT_MODE_FAILURES, FULL_COLLECTIONS, MIXED_COLLECTIONS,
+};
+
+use gclab_runtime::options::Value::{self, Fraction, Number};
 
 use super::Subject;
 use super::run::Tally;
 
 const SEVERAL_CYCLES: u64 = 3;
+const OPTIONAL: [&str; 2] = [MIXED_COLLECTIONS, "rset_coarsenings"];
 
 /// A way to provoke some kinds of collection: these settings, in a heap that shrinks until they occur.
 pub(super) struct Pressure {
     /// How the names of their counters end.
     provokes: &'static [&'static str],
-    /// Each is used by the collectors that have it.
-    pub(super) settings: &'static [(&'static str, f64)],
+    /// Each is used by the collectors and barriers that have it.
+    pub(super) settings: &'static [(&'static str, Value)],
     /// With narrow references. The checksummed workloads keep 3 to 6 MiB alive.
     pub(super) first_heap: u64,
 }
 
-pub(super) const PRESSURES: [Pressure; 3] = [
+pub(super) const PRESSURES: [Pressure; 4] = [
     // One cycle after another, with young collections in their midst.
     Pressure {
         provokes: &["_cycles"],
-        settings: &[("start_occupancy", 0.01), ("young", 0.1)],
+        settings: &[("start_occupancy", Fraction(0.01)), ("young", Fraction(0.1))],
         first_heap: 32 << 20,
     },
     // Cycles start too late, and survivors fit nowhere.
     Pressure {
         provokes: &["_failures", "_stalls"],
-        settings: &[("start_occupancy", 1.0), ("young", 0.9), ("survivor", 0.01)],
+        settings: &[
+            ("start_occupancy", Fraction(1.0)),
+            ("young", Fraction(0.9)),
+            ("survivor", Fraction(0.01)),
+        ],
         first_heap: 24 << 20,
+    },
+    // Small regions, whose remembered sets have hardly any bitmaps.
+    Pressure {
+        provokes: &["_coarsenings"],
+        settings: &[
+            ("region_size", Number(64 << 10)),
+            ("sparse_cards", Number(0)),
+            ("fine_tables", Number(1)),
+            ("backlog", Number(0)),
+            ("pause_goal", Number(200_000)),
+        ],
+        first_heap: 20 << 20,
     },
     // Last, since a fallback has often been the full collection that this would shrink the heap for.
     Pressure { provokes: &["_collections"], settings: &[], first_heap: 12 << 20 },
@@ -41,7 +62,8 @@ impl Pressure {
 
     /// Whether the subject has anything for it to provoke.
     pub(super) fn applies(&self, subject: &Subject, tally: &Tally) -> bool {
-        tally.counters.keys().any(|counter| self.is_for(counter) && required(subject, tally, counter) > 0)
+        let is_wanted = |counter: &str| OPTIONAL.contains(&counter) || required(subject, tally, counter) > 0;
+        tally.counters.keys().any(|counter| self.is_for(counter) && is_wanted(counter))
     }
 
     /// The counters that it has yet to raise.
@@ -65,6 +87,9 @@ fn required(subject: &Subject, tally: &Tally, counter: &str) -> u64 {
         FULL_COLLECTIONS => u64::from(!stalls),
         CONCURRENT_MODE_FAILURES => u64::from(is_concurrent && !stalls),
         ALLOCATION_STALLS => u64::from(is_concurrent),
+        // One whose old regions die whole needs no mixed collection, and one whose old pointers all lie
+        // in one region cannot coarsen. So these are provoked, but not required of each workload.
+        _ if OPTIONAL.contains(&counter) => 0,
         _ if counter.ends_with("_cycles") => SEVERAL_CYCLES * u64::from(is_concurrent),
         _ => 1,
     }

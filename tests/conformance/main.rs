@@ -58,6 +58,27 @@ fn the_subjects_include_all_that_the_catalog_lists() {
     }
 }
 
+/// Most of a random program's larger objects are humongous in regions this small.
+#[test]
+fn g1_churns_humongous_objects_during_marking_and_coarsens() {
+    let suite = builtin().only("g1");
+    for subject in suite.subjects() {
+        let mut configuration = subject.configuration(suite.lab(), "random-program", 2 << 20);
+        configuration.workload_options = Options::default().with("ops", 60_000);
+        let small = configuration.collector_options.with("region_size", 1024).with("start_occupancy", 0.01);
+        configuration.collector_options = small.with("sparse_cards", 0).with("fine_tables", 1);
+        let counters = suite
+            .lab()
+            .invoke(&configuration)
+            .unwrap_or_else(|failure| panic!("{subject}: {failure:?}"))
+            .counters;
+        let markings = if subject.is_concurrent() { "concurrent_cycles" } else { "paused_markings" };
+        for counter in ["humongous_allocations", "rset_coarsenings", markings] {
+            assert!(counters[counter] > 0, "{subject}: {counters:?}");
+        }
+    }
+}
+
 /// The window is of 1 KiB messages. A collector that never gave up would hang here.
 #[test]
 fn a_heap_too_small_is_out_of_memory() {

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use crate::controls::Rereading;
 use crate::engine::{Engine, Exploration, Kind, Limits, Loom, Outcome, Site, Tso};
 use crate::explain::Counterexample;
+use crate::insertions::Insertions;
 use crate::play::{Play, Stage};
 use crate::protocol::Protocol;
 use crate::scenario::Scenario;
@@ -47,8 +48,9 @@ pub struct Check {
     /// `Refuted` for a control, and otherwise `Safe`.
     pub expected: Verdict,
     pub(crate) suites: Vec<Suite>,
-    /// A fence that the model drops: its file, and which of those that run there, from the top.
-    pub(crate) dropped_fence: Option<(&'static str, usize)>,
+    /// A fence that the model drops, or an ordering: its file, its kind, and which of those that run
+    /// there, from the top.
+    pub(crate) weakened: Option<(&'static str, Kind, usize)>,
     /// The paths that must run, besides those that the barrier declares if it `needs_own_paths`.
     pub(crate) required_paths: Vec<&'static str>,
     pub(crate) needs_own_paths: bool,
@@ -72,7 +74,32 @@ pub(crate) struct Suite {
 #[derive(Clone)]
 pub(crate) enum Work {
     Heaps { source: Source, stage: Stage, subject: Subject, rereading: Option<NewHeap<Rereading>> },
-    Protocols { description: String, protocols: Vec<Protocol> },
+    Protocols { description: String, cases: Vec<Case> },
+}
+
+/// A check of a protocol that needs no objects.
+#[derive(Clone)]
+pub(crate) enum Case {
+    Safepoints(Protocol),
+    Insertions(Insertions),
+}
+
+impl Case {
+    fn explore<E: Engine>(&self, limits: &Limits) -> Exploration {
+        E::explore(limits, || match self {
+            Self::Safepoints(protocol) => protocol.execute::<E>(),
+            Self::Insertions(insertions) => insertions.execute::<E>(),
+        })
+    }
+}
+
+impl Display for Case {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Safepoints(protocol) => protocol.fmt(out),
+            Self::Insertions(insertions) => insertions.fmt(out),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -149,7 +176,7 @@ pub struct Report {
     pub suites: Vec<SuiteReport>,
     /// Why it is inconclusive.
     pub doubts: Vec<String>,
-    /// The fence that the model dropped, for a control.
+    /// The fence or ordering that the model dropped, for a control.
     pub dropped: Option<Site>,
     /// The smallest scenario of the first suite that failed.
     pub counterexample: Option<Counterexample>,
@@ -158,7 +185,7 @@ pub struct Report {
 impl Check {
     /// Explores every suite, on all cores.
     pub fn run(&self, progress: &dyn Progress) -> Report {
-        let dropped = self.dropped_fence.and_then(|(file, index)| self.find_fence(file, index));
+        let dropped = self.weakened.and_then(|(file, kind, index)| self.find_site(file, kind, index));
         let mut report = Report {
             verdict: Verdict::Safe,
             suites: Vec::new(),
@@ -182,12 +209,9 @@ impl Check {
         Limits { max_executions: self.max_executions, weaken, ..Limits::default() }
     }
 
-    fn find_fence(&self, file: &str, index: usize) -> Option<Site> {
+    fn find_site(&self, file: &str, kind: Kind, index: usize) -> Option<Site> {
         let sites = self.suites.first()?.sampled(300).run(self.limits(None), &()).0.sites;
-        sites
-            .into_iter()
-            .filter(|site| site.kind == Kind::Fence && site.location.file().ends_with(file))
-            .nth(index)
+        sites.into_iter().filter(|site| site.kind == kind && site.location.file().ends_with(file)).nth(index)
     }
 
     fn doubts(&self, suites: &[SuiteReport]) -> Vec<String> {
@@ -229,15 +253,12 @@ impl Suite {
         let (began, is_tso) = (Instant::now(), self.machine == Machine::Tso);
         let mut report = SuiteReport { engine, description: self.work.to_string(), ..SuiteReport::default() };
         let counterexample = match &self.work {
-            Work::Protocols { protocols, .. } => {
-                let explore = |protocol: &Protocol| match self.machine {
-                    Machine::Tso => Tso::explore(&limits, || protocol.execute::<Tso>()),
-                    Machine::Loom(_) => Loom::explore(&limits, || protocol.execute::<Loom>()),
+            Work::Protocols { cases, .. } => {
+                let explore = |case: &Case| {
+                    if is_tso { case.explore::<Tso>(&limits) } else { case.explore::<Loom>(&limits) }
                 };
-                let failed = explore_all(protocols, explore, &mut report, progress);
-                failed.map(|(protocol, outcome)| {
-                    Counterexample::new(&report, protocol.to_string(), None, outcome)
-                })
+                let failed = explore_all(cases, explore, &mut report, progress);
+                failed.map(|(case, outcome)| Counterexample::new(&report, case.to_string(), None, outcome))
             }
             Work::Heaps { source, stage, subject, rereading } => {
                 let (scenarios, total) = source.scenarios().unwrap_or_else(|reason| {

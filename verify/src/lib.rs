@@ -9,6 +9,7 @@ mod checks;
 mod controls;
 pub mod engine;
 mod explain;
+mod insertions;
 mod play;
 mod protocol;
 pub mod scenario;

@@ -2,10 +2,13 @@
 
 use std::any::Any;
 
+use gclab_collectors::g1::GarbageFirst;
 use gclab_collectors::parts::controller::{Abandoned, Cycle};
 use gclab_collectors::parts::marker::Marker;
 use gclab_collectors::parts::marking::Steps;
-use gclab_collectors::{Cms, ConcurrentGenerations, MarkCompact, MarkSweep, Parallel, Serial, mark_sweep};
+use gclab_collectors::{
+    Cms, ConcurrentGenerations, G1, MarkCompact, MarkSweep, Parallel, Serial, mark_sweep,
+};
 use gclab_runtime::HeapConfig;
 use gclab_runtime::address::{Object, Position};
 use gclab_runtime::collector::{AnyCollector, Instance, Request};
@@ -27,6 +30,7 @@ pub enum Host {
     Serial,
     Parallel,
     Cms,
+    G1,
 }
 
 impl Host {
@@ -36,12 +40,13 @@ impl Host {
             Self::MarkCompact => AnyCollector::of::<MarkCompact>(),
             Self::Serial => AnyCollector::of::<Serial>(),
             Self::Parallel => AnyCollector::of::<Parallel>(),
+            Self::G1 => AnyCollector::of::<G1>(),
             Self::Cms => AnyCollector::of::<Cms>(),
         }
     }
 
     fn has_generations(self) -> bool {
-        matches!(self, Self::Serial | Self::Parallel | Self::Cms)
+        matches!(self, Self::Serial | Self::Parallel | Self::Cms | Self::G1)
     }
 }
 
@@ -50,7 +55,13 @@ fn steps_of<M: Memory>(collector: &dyn Instance<M>) -> &dyn Steps<M> {
     let mark_sweep =
         collector.downcast_ref::<mark_sweep::Concurrent<M>>().map(|steps| steps as &dyn Steps<M>);
     let cms = || collector.downcast_ref::<ConcurrentGenerations<M>>().map(|steps| steps as &dyn Steps<M>);
-    mark_sweep.or_else(cms).expect("the host marks concurrently")
+    let g1 = || collector.downcast_ref::<GarbageFirst<M>>().map(|steps| steps as &dyn Steps<M>);
+    mark_sweep.or_else(cms).or_else(g1).expect("the host marks concurrently")
+}
+
+/// One round of refinement, if the collector has that.
+fn refine<M: Memory>(collector: &dyn Instance<M>, context: &Context<'_, M>) {
+    (collector as &dyn Any).downcast_ref::<GarbageFirst<M>>().inspect(|g1| g1.refine(context));
 }
 
 /// What the collector does, and which part of that the mutators' programs run beside.
@@ -60,6 +71,8 @@ pub enum Overlap {
     BeforePauses(&'static [Request]),
     /// A marking by handshakes has scanned every mutator but the last, and waits for the programs.
     BeforeLastThreadIsScanned,
+    /// A round of refinement. Then there is a young collection.
+    Refinement,
     /// The collector's own thread serves requests, of which each `collect` is one.
     Served,
     /// A cycle, of which the steps `from..to` run beside the programs.
@@ -121,9 +134,14 @@ impl Stage {
             + scenario.operations().filter(|step| matches!(step, Operation::New(_))).count();
         let bytes =
             objects.next_multiple_of(8) * 128 + if self.is_spread { objects * SPREAD_BYTES } else { 0 };
+        // G1 also needs regions to evacuate into.
+        let bytes = if self.host == Host::G1 { (2 * objects + 8) * SPREAD_BYTES } else { bytes };
         let card_size = if self.is_spread { SPREAD_BYTES as u64 } else { 16 };
-        let mut options =
-            Options::default().with("card_size", card_size).with("young", 0.5).with("survivor", 0.25);
+        let mut options = Options::default()
+            .with("card_size", card_size)
+            .with("region_size", SPREAD_BYTES as u64)
+            .with("young", 0.5)
+            .with("survivor", 0.25);
         options.0.extend(self.options.0.clone());
         HeapConfig {
             bytes: self.heap_bytes.unwrap_or(bytes as u64),
@@ -180,15 +198,17 @@ impl<'a, M: Memory> Play<'a, M> {
         for local in 0..order.len() {
             builder.perform(Operation::New(None), fields, &drop);
             if self.stage.is_spread {
-                builder.pad(SPREAD_BYTES);
+                // Two, so that neither is humongous.
+                (0..2).for_each(|_| builder.pad(SPREAD_BYTES / 2 - 16));
             }
             if has_generations && local + 1 == old {
                 builder.collect(Request::Full);
+                self.refine_alone(heap, builder);
             }
         }
         let local =
             |object| order.iter().position(|&other| other == object).expect("every object was allocated");
-        if self.stage.is_second_cycle {
+        if self.stage.is_second_cycle && self.stage.overlap != Overlap::Refinement {
             rehearse::<E, M>(heap, builder, objects.len(), fields);
         }
         for (object, node) in objects.iter().enumerate() {
@@ -196,11 +216,20 @@ impl<'a, M: Memory> Play<'a, M> {
                 builder.perform(Operation::Store((local(object), field), target.map(local)), fields, &drop);
             }
         }
+        if self.stage.is_second_cycle {
+            self.refine_alone(heap, builder);
+        }
         let share = |object| {
             note_name::<E>(builder.object(local(object)), || self.scenario.object_name(object));
             builder.share(local(object))
         };
         (0..objects.len()).map(share).collect()
+    }
+
+    fn refine_alone(&self, heap: &dyn AnyHeap<M>, builder: &mut dyn Actor) {
+        if self.stage.host == Host::G1 {
+            builder.blocking(&mut || heap.as_collector(&mut refine));
+        }
     }
 
     fn run<'c, E: Engine>(
@@ -211,7 +240,7 @@ impl<'a, M: Memory> Play<'a, M> {
         side: &mut CollectorSide<'c, M>,
     ) {
         let (from, to, end) = match self.stage.overlap {
-            Overlap::BeforePauses(_) | Overlap::Served => (0, 0, 0),
+            Overlap::BeforePauses(_) | Overlap::Refinement | Overlap::Served => (0, 0, 0),
             Overlap::BeforeLastThreadIsScanned => (1, 1, STEP_NAMES.len()),
             Overlap::Cycle { from, to } => (from, to, STEP_NAMES.len()),
         };
@@ -226,8 +255,10 @@ impl<'a, M: Memory> Play<'a, M> {
         });
         // Unless some thread may stop the others, one that has finished need not say so.
         let is_served = self.stage.overlap == Overlap::Served;
+        let is_refining = self.stage.overlap == Overlap::Refinement;
         let may_pause = is_served
-            || (from..to).any(|step| step % 2 == 0)
+            || is_refining
+            || (from..to).any(|step| step % 2 == 0 || step == 3 && self.stage.host == Host::G1)
             || self.scenario.operations().any(|step| step == Operation::Collect);
         let (collector, runners) = (side.collector, usize::from(!is_served) + self.scenario.mutators.len());
         let on_last = move || {
@@ -242,6 +273,10 @@ impl<'a, M: Memory> Play<'a, M> {
         let mut threads: Vec<Box<dyn FnMut() + '_>> = vec![Box::new(|| {
             if is_served {
                 return collector.run(side.context);
+            }
+            if is_refining {
+                E::note(|| Note::Phase("refinement".into()).into());
+                refine(collector, side.context);
             }
             (from..to).for_each(|step| side.step::<E>(step));
             finish.inspect(|finish| side.context.blocking(|| finish.cross()));

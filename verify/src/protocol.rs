@@ -33,34 +33,27 @@ pub enum Action {
 #[derive(Clone, Debug)]
 pub struct Protocol(Vec<Vec<Action>>);
 
+/// Every way to fill lists of at most these lengths with `items`, the shortest first.
+pub fn sequences<T: Copy>(lengths: &[usize], items: &[T]) -> Vec<Vec<Vec<T>>> {
+    fn extended<T: Clone>(lists: &[Vec<T>], items: &[T]) -> Vec<Vec<T>> {
+        lists
+            .iter()
+            .flat_map(|list| items.iter().map(|item| [list, std::slice::from_ref(item)].concat()))
+            .collect()
+    }
+    let mut all = lengths.iter().fold(vec![Vec::new()], |all, &length| {
+        let by_length = std::iter::successors(Some(vec![Vec::new()]), |lists| Some(extended(lists, items)));
+        extended(&all, &by_length.take(length + 1).flatten().collect::<Vec<_>>())
+    });
+    all.sort_by_key(|lists| lists.iter().map(Vec::len).sum::<usize>());
+    all
+}
+
 impl Protocol {
     /// Every choice of up to `lengths[thread]` actions, with a pause or handshake first in thread 0.
     pub fn all(lengths: &[usize], actions: &[Action]) -> Vec<Self> {
-        let lists = |length| {
-            let longer = |lists: &Vec<Vec<Action>>| {
-                Some(
-                    lists
-                        .iter()
-                        .flat_map(|list| actions.iter().map(|&action| [&list[..], &[action]].concat()))
-                        .collect(),
-                )
-            };
-            std::iter::successors(Some(vec![Vec::new()]), longer)
-                .take(length + 1)
-                .flatten()
-                .collect::<Vec<_>>()
-        };
-        let mut all = lengths.iter().fold(vec![Vec::new()], |partial: Vec<Vec<_>>, &length| {
-            let choices = lists(length);
-            partial
-                .iter()
-                .flat_map(|threads| {
-                    choices.iter().map(|list| [&threads[..], std::slice::from_ref(list)].concat())
-                })
-                .collect()
-        });
+        let mut all = sequences(lengths, actions);
         all.retain(|threads| matches!(threads[0].first(), Some(Action::Pause | Action::Handshake)));
-        all.sort_by_key(|threads| threads.iter().map(Vec::len).sum::<usize>());
         all.into_iter().map(Self).collect()
     }
 

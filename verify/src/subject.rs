@@ -4,7 +4,7 @@ use gclab_runtime::address::Object;
 use gclab_runtime::collector::{AnyCollector, Instance, Request};
 use gclab_runtime::context::Context;
 use gclab_runtime::memory::Memory;
-use gclab_runtime::mutator::{Array, Global, Nest, Ref, Root};
+use gclab_runtime::mutator::{Array, Global, Nest, Ref, Root, Scalars};
 use gclab_runtime::plugin::{About, Refusal};
 use gclab_runtime::roles::Contract;
 use gclab_runtime::{Barrier, Heap, HeapConfig, Mutator};
@@ -56,7 +56,7 @@ pub(crate) trait AnyHeap<M: Memory> {
 
 impl<B: Barrier> AnyHeap<B::Memory> for Heap<B> {
     fn attach(&self, work: &mut dyn FnMut(&mut dyn Actor)) {
-        self.attach(|m| work(&mut Locals { m, locals: Vec::new(), shared: Vec::new() }));
+        self.attach(|m| work(&mut Locals { m, locals: Vec::new(), shared: Vec::new(), padding: Vec::new() }));
     }
 
     fn as_collector(&self, work: &mut CollectorWork<'_, B::Memory>) {
@@ -74,7 +74,7 @@ pub(crate) trait Actor {
     fn share(&self, local: Local) -> Global<Nest>;
     fn object(&self, local: Local) -> Option<Object>;
     fn forget(&mut self, local: Local);
-    /// Allocates garbage of that many bytes, headers aside.
+    /// Allocates that many bytes, headers aside, which live until the mutator exits.
     fn pad(&mut self, bytes: usize);
     fn collect(&mut self, request: Request);
     fn poll(&mut self);
@@ -85,6 +85,7 @@ struct Locals<'a, 'h, B: Barrier> {
     m: &'a mut Mutator<'h, B>,
     locals: Vec<Root<'h, Nest>>,
     shared: Vec<Global<Nest>>,
+    padding: Vec<Root<'h, Scalars<u32>>>,
 }
 
 impl<B: Barrier> Locals<'_, '_, B> {
@@ -154,7 +155,7 @@ impl<B: Barrier> Actor for Locals<'_, '_, B> {
     }
 
     fn pad(&mut self, bytes: usize) {
-        self.m.alloc_scalars::<u32>(bytes / 4).1.publish();
+        self.padding.push(self.m.alloc_scalars(bytes / 4).1.into_root());
     }
 
     fn collect(&mut self, request: Request) {

@@ -4,14 +4,16 @@
 //! begins with a young collection, which leaves only the survivors to scan. Objects promoted during
 //! marking are black, and are scanned later if the barrier needs that.
 
+use gclab_runtime::HeapConfig;
 use gclab_runtime::collector::{Buffer, Collector, Instance, Need, OutOfMemory, Request};
 use gclab_runtime::context::{Context, Stopped};
 use gclab_runtime::memory::Memory;
 use gclab_runtime::options::{Options, Setting};
-use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::plugin::{About, Refusal, Role};
+use gclab_runtime::roles::Contract;
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 
-use super::generations::Generations;
+use super::generations::{Generations, refuse_regions};
 use super::layout::{LARGE_OBJECT, Layout, SURVIVOR, max_age, young};
 use crate::counters::{
     CONCURRENT_CYCLES, CONCURRENT_MODE_FAILURES, FRAGMENTED_BYTES, FULL_COLLECTIONS, PROMOTED_BYTES,
@@ -63,12 +65,19 @@ unsafe impl Collector for Cms {
         vec![(Role::Marking, "incremental-update"), (Role::Remembering, "card")]
     }
 
+    fn check(_: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
+        refuse_regions(barriers)
+    }
+
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
         let layout = Layout::new(setup, &YOUNG, &MAX_AGE);
         let (marks, starts) = (setup.marks(), setup.bitmap("object starts"));
         let old_marks = marks.below(layout.young_start());
-        let roles =
-            setup.barriers(Geometry { young_start: Some(layout.young_start()), marks: Some(old_marks) });
+        let roles = setup.barriers(Geometry {
+            young_start: Some(layout.young_start()),
+            marks: Some(old_marks),
+            regions: None,
+        });
         let old = ConcurrentSpace::new(setup, old_marks, Some(starts), roles.marking, true);
         let workers = setup.gc_threads();
         Box::new(ConcurrentGenerations(Generations::new(
@@ -108,8 +117,7 @@ impl<M: Memory> Steps<M> for ConcurrentGenerations<M> {
             if old.marking.rescans_roots() {
                 self.collect_young_or_full(stopped)?;
             }
-            old.marking.remark(stopped, &self.0.survivors(), marker, self.0.crew());
-            old.swept.begin_sweep(stopped);
+            old.remark(stopped, &self.0.survivors(), marker, self.0.crew());
             Ok(())
         })
     }

@@ -4,21 +4,32 @@
 //! generation the heap is *overflowing*: all the free memory serves as eden, and the next collection
 //! is a full one too.
 
-use gclab_runtime::address::{Address, Area, GRANULE, Object, Position, Slot};
+use gclab_runtime::address::{Address, Area, Object, Position, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Need};
 use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::{Memory, Monitor};
-use gclab_runtime::roles::{Remembered, Remembering};
+use gclab_runtime::plugin::Refusal;
+use gclab_runtime::roles::{Contract, Precision, Remembered, Remembering};
 use gclab_runtime::setup::Setup;
 use gclab_runtime::side::{Bitmap, Marks};
 
 use super::layout::Layout;
-use crate::counters::{PROMOTED_BYTES, PROMOTION_FAILURES, RELOCATED_BYTES, YOUNG_COLLECTIONS};
+use crate::counters::{PROMOTION_FAILURES, YOUNG_COLLECTIONS};
 use crate::parts::compactor::Compactor;
 use crate::parts::crew::Crew;
 use crate::parts::evacuator::{Destination, Incoming, Outcome, Plan, REMEMBERED_WORK, evacuate};
 use crate::parts::space::{BumpSpace, Space, is_worth_going_on};
+
+pub fn refuse_regions(barriers: Contract) -> Result<(), Refusal> {
+    if barriers.remembering == Some(Precision::Regions) {
+        return Err(Refusal::new(
+            "remembering",
+            "this barrier remembers by region, and the collector has no regions",
+        ));
+    }
+    Ok(())
+}
 
 /// What one collection passes on to the next.
 struct History {
@@ -162,18 +173,10 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
     }
 
     fn learn(&self, stopped: &Stopped<'_, M>, outcome: &Outcome, survivor: Area) {
-        let survived: usize = outcome.survived.iter().sum();
-        stopped.events().count(PROMOTED_BYTES, (outcome.promoted * GRANULE) as u64);
-        stopped.events().count(RELOCATED_BYTES, ((outcome.promoted + survived) * GRANULE) as u64);
-        // Promote from the first age at which the survivors fill half their space.
-        let mut total = 0;
-        let crowded = outcome.survived.iter().position(|granules| {
-            total += granules;
-            total > survivor.granules() / 2
-        });
+        outcome.count(stopped.events());
         self.history.with(|history| {
             history.empty_survivor = 1 - history.empty_survivor;
-            history.tenuring_age = crowded.unwrap_or(self.layout.max_age).min(self.layout.max_age);
+            history.tenuring_age = outcome.tenuring_age(survivor.granules(), self.layout.max_age);
             history.usual_promotion = outcome.promoted.max((history.usual_promotion + outcome.promoted) / 2);
         });
     }
@@ -181,7 +184,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
     /// Returns the free memory.
     pub fn collect_full(&self, stopped: &Stopped<'_, M>) -> Area {
         self.remembering.forget(self.layout.old);
-        let free = self.compactor.collect(stopped, &self.crew, Some(&self.starts));
+        let (_, free) = self.compactor.collect(stopped, &self.crew, Some(&self.starts));
         self.history.with(|history| {
             history.born_old.clear();
             history.survivors.clear();
@@ -242,6 +245,8 @@ impl<M: Memory, Old: Space> YoungPlan<'_, M, Old> {
 }
 
 impl<M: Memory, Old: Space> Plan for YoungPlan<'_, M, Old> {
+    const REMEMBERS_UNMOVED_TARGETS: bool = false;
+
     #[inline(always)]
     fn is_condemned(&self, object: Object) -> bool {
         self.condemned.contains(object)
@@ -253,7 +258,7 @@ impl<M: Memory, Old: Space> Plan for YoungPlan<'_, M, Old> {
     }
 
     #[inline(always)]
-    fn tenuring_age(&self) -> usize {
+    fn tenuring_age(&self, _: Object) -> usize {
         self.tenuring_age
     }
 

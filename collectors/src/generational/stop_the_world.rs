@@ -1,13 +1,15 @@
 //! `serial` and `parallel`: a copying young generation over a compacted old one, all in pauses.
 
+use gclab_runtime::HeapConfig;
 use gclab_runtime::collector::{Buffer, Collector, Instance, Need, OutOfMemory, Request};
 use gclab_runtime::context::{Context, Stopped};
 use gclab_runtime::memory::Memory;
 use gclab_runtime::options::{Options, Setting};
-use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::plugin::{About, Refusal, Role};
+use gclab_runtime::roles::Contract;
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 
-use super::generations::Generations;
+use super::generations::{Generations, refuse_regions};
 use super::layout::{LARGE_OBJECT, Layout, SURVIVOR, max_age, young};
 use crate::counters::{
     FULL_COLLECTIONS, PROMOTED_BYTES, PROMOTION_FAILURES, RELOCATED_BYTES, YOUNG_COLLECTIONS,
@@ -35,6 +37,10 @@ unsafe impl Collector for Serial {
         vec![(Role::Remembering, "card")]
     }
 
+    fn check(_: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
+        refuse_regions(barriers)
+    }
+
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
         Box::new(StopTheWorld::new(setup, 1))
     }
@@ -53,6 +59,10 @@ unsafe impl Collector for Parallel {
         Serial::default_barriers(options)
     }
 
+    fn check(_: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
+        refuse_regions(barriers)
+    }
+
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
         Box::new(StopTheWorld::new(setup, setup.gc_threads()))
     }
@@ -63,7 +73,8 @@ struct StopTheWorld<M: Memory>(Generations<M, BumpSpace<M>>);
 impl<M: Memory> StopTheWorld<M> {
     fn new(setup: &mut CollectorSetup<'_, '_, M>, workers: usize) -> Self {
         let layout = Layout::new(setup, &YOUNG, &MAX_AGE);
-        let roles = setup.barriers(Geometry { young_start: Some(layout.young_start()), marks: None });
+        let roles =
+            setup.barriers(Geometry { young_start: Some(layout.young_start()), marks: None, regions: None });
         let (old, marks, starts) = (BumpSpace::new(layout.old), setup.marks(), setup.bitmap("object starts"));
         Self(Generations::new(setup, layout, old, marks, starts, roles.remembering, workers))
     }

@@ -22,7 +22,9 @@ const WORD_GRANULES: usize = u64::BITS as usize;
 pub struct Compactor<M: Memory> {
     arena: Arena<M>,
     marks: Marks<M>,
-    /// For each bitmap word, where its first live granule goes.
+    /// The size of the regions, if objects must keep within those.
+    region_granules: Option<usize>,
+    /// For each bitmap word, where its first live granule would go if it moved with the objects that start there.
     destinations: Table<M, M::Width>,
 }
 
@@ -35,41 +37,78 @@ impl<M: Memory> Compactor<M> {
         Self {
             arena: setup.arena(),
             marks,
+            region_granules: None,
             destinations: setup.table("destinations", WORD_GRANULES * GRANULE),
         }
     }
 
-    /// Collects, and returns the free memory, which is all above the live objects. `starts` is left
-    /// with a bit for each object that has references.
-    pub fn collect(&self, stopped: &Stopped<'_, M>, crew: &Crew<M>, starts: Option<&Bitmap<M>>) -> Area {
-        let (events, whole) = (stopped.events(), self.arena.whole());
-        events.phase("mark", || Marker::mark_all(stopped, self.arena, self.marks, crew));
-        let free = events.phase("compact", || {
-            let (unmoved, top) = self.plan();
-            events.count(RELOCATED_BYTES, ((top - unmoved) * GRANULE) as u64);
-            stopped.update_roots(|object| self.new_place(object));
-            starts.inspect(|starts| starts.clear_area(whole));
-            self.slide(crew, unmoved, starts);
-            self.marks.clear(whole);
-            Area { start: top, ..whole }
-        });
-        self.arena.freed(free);
-        events.count(FULL_COLLECTIONS, 1);
-        free
+    /// A compactor that lets no object cross a boundary of regions, unless it is more than half a
+    /// region. Such a one has regions to itself, and must not be in the first.
+    #[must_use]
+    pub fn within_regions(self, granules: usize) -> Self {
+        Self { region_granules: Some(granules), ..self }
     }
 
-    /// Fills the table. Returns where the first gap is, and where the live objects will end.
-    fn plan(&self) -> (Address, Address) {
-        let (whole, live) = (self.arena.whole(), self.marks.live());
-        let mut top = whole.start;
-        for word in self.destinations.indices(whole) {
-            let bits = live.word(word);
-            if bits != 0 {
-                self.destinations.entry(word).store(M::Width::from_u64(top.0 as u64), Relaxed);
-                top = top + bits.count_ones() as usize;
+    /// Collects, and returns the areas that the live objects then fill, in order, and the free memory
+    /// above them. `starts` is left with a bit for each object that has references.
+    pub fn collect(
+        &self,
+        stopped: &Stopped<'_, M>,
+        crew: &Crew<M>,
+        starts: Option<&Bitmap<M>>,
+    ) -> (Vec<Area>, Area) {
+        let (events, whole) = (stopped.events(), self.arena.whole());
+        events.phase("mark", || Marker::mark_all(stopped, self.arena, self.marks, crew));
+        let filled = events.phase("compact", || {
+            let chunks = self.chunks();
+            let filled = M::with_bit_instructions(
+                #[inline(always)]
+                || self.plan(&chunks),
+            );
+            stopped.update_roots(|object| self.new_place(object));
+            starts.inspect(|starts| starts.clear_area(whole));
+            events.count(RELOCATED_BYTES, (self.slide(crew, &chunks, starts) * GRANULE) as u64);
+            self.marks.clear(whole);
+            filled
+        });
+        let free = Area { start: filled.last().map_or(whole.start, |last| last.end), ..whole };
+        self.arena.freed(free);
+        events.count(FULL_COLLECTIONS, 1);
+        (filled, free)
+    }
+
+    /// Fills the table, and returns where each chunk's objects go.
+    #[inline(always)]
+    fn plan(&self, chunks: &[Area]) -> Vec<Area> {
+        let (live, mut top) = (self.marks.live(), self.arena.whole().start);
+        let mut filled = Vec::with_capacity(chunks.len());
+        for &chunk in chunks {
+            let last = Object::at(self.marks.reached().find_last(chunk).unwrap_or(chunk.start));
+            let last = self.arena.extent(last, self.arena.header(last));
+            let granules = live.count(Area { end: last.start, ..chunk }) + last.granules();
+            let place;
+            (place, top) = self.place(top, granules, last.granules());
+            filled.push(Area::new(place, granules));
+            let words = self.destinations.indices(chunk);
+            let mut next =
+                place.0 - live.count(Area { end: chunk.start, ..self.destinations.area(words.clone()) });
+            for word in words {
+                self.destinations.entry(word).store(M::Width::from_u64(next as u64), Relaxed);
+                next += live.word(word).count_ones() as usize;
             }
         }
-        (live.find(whole, false).unwrap_or(whole.end), top)
+        filled
+    }
+
+    /// Where a chunk's objects go, and where the next chunk's may.
+    fn place(&self, top: Address, granules: usize, last_granules: usize) -> (Address, Address) {
+        let Some(region) = self.region_granules else { return (top, top + granules) };
+        let aligned = |address: Address| Address(address.0.next_multiple_of(region));
+        if last_granules > region / 2 {
+            return (aligned(top), aligned(aligned(top) + granules));
+        }
+        let start = if top.0 % region + granules > region { aligned(top) } else { top };
+        (start, start + granules)
     }
 
     #[inline(always)]
@@ -80,30 +119,39 @@ impl<M: Memory> Compactor<M> {
     }
 
     /// Workers take chunks in address order. Each object belongs to the chunk in which it starts.
-    fn slide(&self, crew: &Crew<M>, unmoved: Address, starts: Option<&Bitmap<M>>) {
-        let chunks = self.chunks();
-        let progress = Progress::<M>::new(&chunks);
+    /// Returns how many granules moved.
+    fn slide(&self, crew: &Crew<M>, chunks: &[Area], starts: Option<&Bitmap<M>>) -> usize {
+        let whole = self.arena.whole();
+        let unmoved = self.marks.live().find(whole, false).unwrap_or(whole.end);
+        let progress = Progress::<M>::new(chunks);
         let claims = Claims::<M, _>::new(chunks.iter().enumerate().collect());
-        crew.each(|_| {
-            let mut new_starts = NewStarts::default();
+        let moved = crew.each(|_| {
+            let (mut new_starts, mut moved) = (NewStarts::default(), 0);
             while let Some(&(index, &chunk)) = claims.claim() {
                 let (sources, destination) = M::with_bit_instructions(
                     #[inline(always)]
                     || self.update_slots(chunk, unmoved, &mut new_starts),
                 );
                 progress.await_room(index, destination.end);
-                self.move_runs(sources, destination.start);
+                moved += self.move_runs(sources, destination.start);
                 progress.finish(index);
                 new_starts.write(starts);
             }
+            moved
         });
+        moved.into_iter().sum()
     }
 
     /// Areas that each begin with a live object, and together hold the starts of all.
     fn chunks(&self) -> Vec<Area> {
         let whole = self.arena.whole();
         let from = |start| self.marks.reached().find(Area { start, ..whole }, true);
-        let chunk = |start| Area { start, ..whole }.split(Self::CHUNK).0;
+        // What does not fit the rest of a region is wasted, so a chunk is a small part of one.
+        let size = self
+            .region_granules
+            .map_or(Self::CHUNK, |region| (region / 16).clamp(WORD_GRANULES, Self::CHUNK));
+        let chunk =
+            |start: Address| Area { start, end: Address((start.0 + 1).next_multiple_of(size)) }.within(whole);
         std::iter::successors(from(whole.start).map(chunk), |last| from(last.end).map(chunk)).collect()
     }
 
@@ -163,15 +211,17 @@ impl<M: Memory> Compactor<M> {
         }
     }
 
-    fn move_runs(&self, mut sources: Area, mut to: Address) {
-        let live = self.marks.live();
+    fn move_runs(&self, mut sources: Area, mut to: Address) -> usize {
+        let (live, mut moved) = (self.marks.live(), 0);
         while let Some(start) = live.find(sources, true) {
             let end = live.find(Area { start, ..sources }, false).unwrap_or(sources.end);
             if start != to {
                 self.arena.copy(Area { start, end }, to);
+                moved += end - start;
             }
             (sources.start, to) = (end, to + (end - start));
         }
+        moved
     }
 }
 

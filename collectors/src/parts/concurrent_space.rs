@@ -9,10 +9,13 @@ use gclab_runtime::setup::CollectorSetup;
 use gclab_runtime::side::{Bitmap, Marks};
 
 use super::controller::Controller;
+use super::crew::Crew;
+use super::marker::Marker;
 use super::marking::{ConcurrentMarking, Steps};
 use super::space::Space;
 use super::swept::SweptSpace;
 use super::trigger::Trigger;
+use crate::counters::CONCURRENT_CYCLES;
 
 /// All of concurrent `mark-sweep`'s heap, and the old generation of `cms`.
 pub struct ConcurrentSpace<M: Memory> {
@@ -49,7 +52,7 @@ impl<M: Memory> ConcurrentSpace<M> {
 
     /// The collector's thread.
     pub fn serve(&self, context: &Context<'_, M>, steps: &impl Steps<M>) {
-        self.controller.serve(context, |cycle| {
+        self.controller.serve(context, CONCURRENT_CYCLES, |cycle| {
             self.trigger.arm();
             let consumed = self.swept.consumed();
             steps.all_steps(cycle)?;
@@ -74,6 +77,18 @@ impl<M: Memory> ConcurrentSpace<M> {
         if self.trigger.is_due(self.free_granules(), reserve) {
             self.controller.request();
         }
+    }
+
+    /// Ends the marking and begins the sweep.
+    pub fn remark(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>, crew: &Crew<M>) {
+        self.marking.remark(stopped, young, marker, crew);
+        let covered = self.marks.covered();
+        self.marking.compare_with_retrace(
+            stopped,
+            |object| covered.contains(object),
+            || self.marks.live().count(covered),
+        );
+        self.swept.begin_sweep(stopped);
     }
 
     /// Gives up the cycle in progress, for a full collection.

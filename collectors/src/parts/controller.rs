@@ -3,8 +3,9 @@
 use gclab_runtime::context::{Context, Stopped};
 use gclab_runtime::memory::Ordering::Relaxed;
 use gclab_runtime::memory::{Atomic, Memory, Monitor};
+use gclab_runtime::side::Marks;
 
-use crate::counters::{ALLOCATION_STALLS, CONCURRENT_CYCLES};
+use crate::counters::ALLOCATION_STALLS;
 
 #[derive(Default)]
 struct State {
@@ -34,10 +35,12 @@ impl<M: Memory> Default for Controller<M> {
 }
 
 impl<M: Memory> Controller<M> {
-    /// The collector's thread: runs `cycle` on each request, until it is shut down.
+    /// The collector's thread: runs `cycle` on each request, until it is shut down. Those that end
+    /// add to `counter`.
     pub fn serve(
         &self,
         context: &Context<'_, M>,
+        counter: &'static str,
         mut cycle: impl FnMut(&Cycle<'_, M>) -> Result<(), Abandoned>,
     ) {
         let next_request = |state: &mut State| {
@@ -46,7 +49,7 @@ impl<M: Memory> Controller<M> {
         };
         while context.blocking(|| self.state.wait(next_request)) {
             if cycle(&self.cycle(context)).is_ok() {
-                context.events().count(CONCURRENT_CYCLES, 1);
+                context.events().count(counter, 1);
             }
             self.state.signal(|state| state.ended = state.begun);
         }
@@ -140,6 +143,21 @@ impl<M: Memory> Cycle<'_, M> {
                 return result;
             }
         }
+    }
+
+    /// The last phase of a cycle: clears the marks.
+    pub fn whiten(&self, marks: Marks<M>) -> Result<(), Abandoned> {
+        const PART: usize = 1 << 21;
+        self.phase("reset", || {
+            let mut rest = marks.covered();
+            while !rest.is_empty() {
+                let part;
+                (part, rest) = rest.split(PART);
+                marks.clear(part);
+                self.poll()?;
+            }
+            Ok(())
+        })
     }
 
     /// A phase beside the mutators.

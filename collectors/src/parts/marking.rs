@@ -5,7 +5,8 @@ use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::Buffer;
 use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::{Memory, Monitor};
-use gclab_runtime::options::{Kind, Setting};
+use gclab_runtime::options::{Kind, Options, Setting};
+use gclab_runtime::plugin::Refusal;
 use gclab_runtime::roles::{MarkWork, Marking, MarkingNeeds};
 use gclab_runtime::setup::CollectorSetup;
 use gclab_runtime::side::Marks;
@@ -28,6 +29,15 @@ pub const FLOATING_GARBAGE: Setting = Setting {
     help: "retrace the heap in each remark pause, to count what was kept in vain; not for timing",
     kind: Kind::Flag { default: false },
 };
+
+/// For a collector that does not mark concurrently: refuses settings that would have no effect.
+pub fn refuse_if_set(options: &Options, settings: &[Setting]) -> Result<(), Refusal> {
+    let is_set = |setting: &&Setting| options.value(setting) != setting.kind.default_value();
+    settings
+        .iter()
+        .find(is_set)
+        .map_or(Ok(()), |setting| Err(Refusal::new(setting.name, "it needs `concurrent: true`")))
+}
 
 /// Some milliseconds of marking, between which the barrier's logs are emptied.
 const SLICE_QUANTA: usize = 1024;
@@ -192,7 +202,7 @@ impl<M: Memory> ConcurrentMarking<M> {
         made_by_allocation + made_by_barrier
     }
 
-    /// Ends the marking in a pause. Afterwards every reachable object is black.
+    /// Ends the marking in a pause. Afterwards no reachable object is white.
     pub fn remark(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>, crew: &Crew<M>) {
         marker.take_received();
         if self.needs.rescan_roots {
@@ -202,17 +212,22 @@ impl<M: Memory> ConcurrentMarking<M> {
         stopped.events().count(REMARK_WORK, work as u64);
         marker.finish(crew);
         self.marks.set_in_progress(false);
-        if self.measures_floating_garbage || stopped.checks_heap() {
-            self.compare_with_retrace(stopped);
-        }
     }
 
-    fn compare_with_retrace(&self, stopped: &Stopped<'_, M>) {
-        let covered = self.marks.covered();
-        let reachable = stopped.retrace(covered, |object| self.marks.is_black(object));
-        let marked = self.marks.live().count(covered) * GRANULE;
-        stopped.events().count(MARKED_BYTES, marked as u64);
-        stopped.events().count(FLOATING_GARBAGE_BYTES, (marked - reachable) as u64);
+    /// After remark, if the experiment asks: checks the marking against an exact retrace, and counts the
+    /// garbage among the objects that it `covers`, of which it keeps `kept` granules.
+    pub fn compare_with_retrace(
+        &self,
+        stopped: &Stopped<'_, M>,
+        covers: impl Fn(Object) -> bool,
+        kept: impl FnOnce() -> usize,
+    ) {
+        if self.measures_floating_garbage || stopped.checks_heap() {
+            let reachable = stopped.retrace(covers, |object| !self.marks.is_white(object));
+            let marked = kept() * GRANULE;
+            stopped.events().count(MARKED_BYTES, marked as u64);
+            stopped.events().count(FLOATING_GARBAGE_BYTES, (marked - reachable) as u64);
+        }
     }
 
     /// Turns the barrier off for a full collection.
@@ -242,9 +257,14 @@ impl<M: Memory> ConcurrentMarking<M> {
             return;
         }
         buffers.iter().for_each(|buffer| self.marks.live().clear_area(buffer.unused()));
+        self.born_live(buffers.iter().map(|buffer| buffer.used()));
+    }
+
+    /// Takes note of areas that filled with objects during the marking, which it keeps without reaching them.
+    pub fn born_live(&self, areas: impl Iterator<Item = Area>) {
         self.pending.with(|pending| {
             if self.needs.rescan_new_objects || pending.is_scanning_threads {
-                pending.born_black.extend(buffers.iter().map(|buffer| buffer.used()));
+                pending.born_black.extend(areas);
             }
         });
     }

@@ -9,7 +9,7 @@ pub mod free_lists;
 mod lookahead;
 pub mod marker;
 pub mod marking;
-mod pieces;
+pub mod pieces;
 pub mod space;
 pub mod starts;
 pub mod swept;

@@ -6,9 +6,10 @@ use gclab_runtime::memory::Memory;
 /// How many objects or slots make a piece.
 pub const PIECE_ENTRIES: usize = 1024;
 
-/// Sorts areas, frees them of overlaps, and groups or cuts them to about equal sizes.
-pub fn group_areas<M: Memory>(mut areas: Vec<Area>) -> Vec<Vec<Area>> {
-    let piece = if M::IS_MODEL { 2 } else { (32 << 10) / GRANULE };
+/// Sorts areas, frees them of overlaps, and groups or cuts them to about equal sizes. Under a model a
+/// piece has only `least_bytes`.
+pub fn group_areas<M: Memory>(mut areas: Vec<Area>, least_bytes: usize) -> Vec<Vec<Area>> {
+    let piece = if M::IS_MODEL { least_bytes } else { 32 << 10 } / GRANULE;
     areas.sort_by_key(|area| area.start);
     let (mut groups, mut room, mut covered) = (Vec::<Vec<Area>>::new(), 0, Address(0));
     for area in areas {

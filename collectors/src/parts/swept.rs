@@ -141,16 +141,7 @@ impl<M: Memory> SweptSpace<M> {
             self.end_sweep(cycle.context.events());
             Ok(())
         })?;
-        cycle.phase("reset", || {
-            let mut rest = self.marks.covered();
-            while !rest.is_empty() {
-                let part;
-                (part, rest) = rest.split(64 * Self::BLOCK);
-                self.marks.clear(part);
-                cycle.poll()?;
-            }
-            Ok(())
-        })
+        cycle.whiten(self.marks)
     }
 
     /// Waits for the blocks that other threads are sweeping. They reach no safepoint meanwhile.

@@ -5,6 +5,7 @@ mod bare;
 mod bitmap;
 mod free_lists;
 mod header;
+mod remembered_sets;
 mod worklist;
 
 use proptest::test_runner::{Config, RngSeed};

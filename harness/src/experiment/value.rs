@@ -17,6 +17,7 @@ pub fn read(node: &Node, setting: &Setting) -> Result<Value> {
         Kind::Flag { .. } => flag(&lowercase).map(Value::Flag),
         Kind::Count { .. } => count(&lowercase).map(Value::Number),
         Kind::Bytes { .. } => size(text).map(Value::Number),
+        Kind::Time { .. } => nanoseconds(&lowercase).map(Value::Number),
         Kind::Fraction { .. } => fraction(text).map(Value::Fraction),
         Kind::Choice(words) => Some(words[position(node, key, &format!("`{key}` value"), words)?].into()),
     };
@@ -110,6 +111,10 @@ fn size(text: &str) -> Option<u64> {
     let one_number = text.split_whitespace().skip(1).all(|word| word.starts_with(char::is_alphabetic));
     let size = parse_size::Config::new().with_binary().parse_size(text).ok();
     size.filter(|_| one_number && !has_leading_zero(text))
+}
+
+fn nanoseconds(text: &str) -> Option<u64> {
+    humantime::parse_duration(text).ok()?.as_nanos().try_into().ok()
 }
 
 fn fraction(text: &str) -> Option<f64> {

@@ -122,6 +122,16 @@ impl<M: Memory, const LANE: usize, const LANES: usize> Bitmap<M, LANE, LANES> {
         before
     }
 
+    /// Clears each bit of `area` that is clear in `other`. Other threads may be writing its neighbours.
+    pub fn retain<const OTHER: usize, const OF: usize>(&self, area: Area, other: &Bitmap<M, OTHER, OF>) {
+        for word in words_of(area) {
+            let dead = self.word_within(word, area) & !other.word(word);
+            if dead != 0 {
+                self.cell(word).fetch_and(!dead, Relaxed);
+            }
+        }
+    }
+
     /// The first granule of `area` whose bit is `wanted`.
     #[inline]
     pub fn find(&self, area: Area, wanted: bool) -> Option<Address> {
@@ -171,14 +181,16 @@ impl<M: Memory, const LANE: usize, const LANES: usize> Bitmap<M, LANE, LANES> {
     }
 
     /// How many granules of `area` have their bit set.
+    #[inline(always)]
     pub fn count(&self, area: Area) -> usize {
-        let words = words_of(area);
-        let masked = |word| {
-            let head = if word == words.start { from_start(area) } else { u64::MAX };
-            let tail = if word + 1 == words.end { up_to_end(area) } else { u64::MAX };
-            self.word(word) & head & tail
-        };
-        words.clone().map(|word| masked(word).count_ones() as usize).sum()
+        words_of(area).map(|word| self.word_within(word, area).count_ones() as usize).sum()
+    }
+
+    #[inline(always)]
+    fn word_within(&self, word: usize, area: Area) -> u64 {
+        let head = if word == area.start.0 / BITS { from_start(area) } else { u64::MAX };
+        let tail = if word + 1 == area.end.0.div_ceil(BITS) { up_to_end(area) } else { u64::MAX };
+        self.word(word) & head & tail
     }
 }
 

@@ -25,17 +25,25 @@ pub struct Marks<M> {
     /// Objects from here up are young. They are roots and may move, so they count as grey: no barrier
     /// shades one, and none has one rescanned.
     end: Address,
+    /// Each region's top at mark start. Objects from there up are live, and count as grey until scanned.
+    tops: Option<Table<M, u64>>,
 }
 
 impl<M: Memory> Marks<M> {
     pub(crate) fn new(table: Table<M, u64>, in_progress: Shared<Atomic<M, u8>>, end: Address) -> Self {
-        Self { table, in_progress, end }
+        Self { table, in_progress, end, tops: None }
     }
 
     /// The same bits, for a marking that leaves out the objects from `end` up.
     #[must_use]
     pub fn below(self, end: Address) -> Self {
         Self { end, ..self }
+    }
+
+    /// The same bits, for a marking that leaves out each region's objects from its entry in `tops` up.
+    #[must_use]
+    pub fn below_tops(self, tops: Table<M, u64>) -> Self {
+        Self { tops: Some(tops), ..self }
     }
 
     /// The part of the heap that is marked.
@@ -74,7 +82,10 @@ impl<M: Memory> Marks<M> {
     #[inline(always)]
     #[track_caller]
     pub fn is_white(&self, object: Object) -> bool {
-        object.address() < self.end && !self.reached().get(object) && !self.live().get(object)
+        object.address() < self.end
+            && self.tops.is_none_or(|tops| (object.address().0 as u64) < tops.at(object).load(Relaxed))
+            && !self.reached().get(object)
+            && !self.live().get(object)
     }
 
     /// Whether the object is black. A stale answer errs towards not black.

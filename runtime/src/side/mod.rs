@@ -6,6 +6,7 @@
 mod bitmap;
 mod marks;
 mod queue;
+mod regions;
 mod table;
 
 use std::ops::Deref;
@@ -14,7 +15,8 @@ use std::ptr::NonNull;
 pub use bitmap::Bitmap;
 pub use marks::{Color, Marks};
 pub(crate) use queue::Batches;
-pub use queue::Queue;
+pub use queue::{Locks, Queue};
+pub use regions::{RegionKind, Regions};
 pub use table::Table;
 
 /// A value that the heap owns.

@@ -3,6 +3,7 @@
 use gclab_collectors::parts::evacuator::REMEMBERED_WORK;
 use gclab_collectors::parts::marking::BARRIER_WORK;
 use gclab_runtime::collector::Request;
+use gclab_runtime::roles::Precision;
 
 use super::{ALL, Suites, Tier, aged, allocating, collecting, copying, everything, new_check, plain};
 use crate::check::Machine::{Loom, Tso};
@@ -15,6 +16,7 @@ use crate::subject::Subject;
 pub fn check(subject: &Subject, tier: Tier) -> Option<Check> {
     let (suites, path) = match (subject.contract.marking, subject.contract.remembering) {
         (Some(_), _) => (marking(subject, tier), BARRIER_WORK),
+        (_, Some(Precision::Regions)) => (by_region(subject, tier), REMEMBERED_WORK),
         (_, Some(_)) => (remembering(subject, tier), REMEMBERED_WORK),
         _ => return None,
     };
@@ -83,5 +85,33 @@ fn remembering(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &stage, Shape { guest: true, ..aged(allocating(2, 1, &[3])) }, tier.pick(200, ALL, ALL));
     suites.add(Tso, &stage, aged(allocating(2, 2, &[2, 2])), tier.pick(200, 2_000, 30_000));
     suites.add(Loom(2), &stage, aged(allocating(2, 1, &[2, 2])), tier.pick(20, 50, 1_000));
+    suites.list
+}
+
+pub fn by_region(subject: &Subject, tier: Tier) -> Vec<Suite> {
+    let stage =
+        |overlap| Stage { is_spread: true, ..Stage::new(Host::G1, overlap).with("concurrent", false) };
+    let (paused, refining) = (stage(Overlap::BeforePauses(&[Request::Young; 2])), stage(Overlap::Refinement));
+    let coarsening =
+        Stage { is_second_cycle: true, ..refining.clone().with("sparse_cards", 0).with("fine_tables", 1) };
+    let helping = refining.clone().with("backlog", 0);
+
+    let mut suites = Suites::new(subject);
+    suites.add(Tso, &refining, plain(3, 1, &[tier.pick(2, 3, 3)]), ALL);
+    suites.add(Tso, &paused, aged(everything(3, 1, &[2])), tier.pick(200, ALL, ALL));
+    suites.add(Tso, &paused, aged(copying(2, 3, &[2])), tier.pick(0, ALL, ALL));
+    suites.add(Tso, &paused, Shape { guest: true, ..aged(allocating(2, 1, &[3])) }, tier.pick(100, ALL, ALL));
+    suites.add(Tso, &paused.with("generations", false), allocating(2, 1, &[3]), tier.pick(50, ALL, ALL));
+    suites.add(Tso, &refining, aged(everything(2, 1, &[2])), tier.pick(20, 1_000, ALL));
+    suites.add(Tso, &refining, aged(collecting(allocating(2, 1, &[2]))), tier.pick(5, 40, 300));
+    suites.add(
+        Tso,
+        &refining.clone().with("generations", false),
+        allocating(2, 1, &[2]),
+        tier.pick(5, 40, ALL),
+    );
+    suites.add(Tso, &coarsening, plain(3, 1, &[3]), tier.pick(10, ALL, ALL));
+    suites.add(Tso, &helping, plain(3, 1, &[3]), tier.pick(10, 200, ALL));
+    suites.add(Loom(2), &refining, plain(3, 1, &[2]), tier.pick(20, ALL, ALL));
     suites.list
 }

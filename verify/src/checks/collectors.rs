@@ -5,7 +5,8 @@ use gclab_collectors::parts::evacuator::{LOST_COPY, LOST_KEEP};
 use gclab_collectors::parts::swept::{HALF_SWEPT, LONG_HOLE};
 use gclab_runtime::collector::Request;
 
-use super::barriers::concurrent_mark_sweep;
+use super::barriers::{by_region, concurrent_mark_sweep};
+use super::protocols;
 use super::{
     ALL, Suites, Tier, aged, allocating, collecting, new_check, plain, then_collecting, without_barrier,
 };
@@ -45,6 +46,12 @@ pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {
             "precleaning, young collections during marking, sweeping beside promotion",
             &sweeping,
             of_each(cms),
+        ),
+        check(
+            "g1",
+            "refinement, insertion with coarsening, evacuation during marking",
+            &[],
+            [of_each(g1), protocols::insertions(tier)].concat(),
         ),
     ]
 }
@@ -119,4 +126,19 @@ pub fn cms(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &sweeping, then_collecting(allocating(2, 1, &[2])), tier.pick(5, 10, 60));
     suites.add(Loom(2), &stage(Overlap::WHOLE_CYCLE), mixed(2), tier.pick(1, 1, 10));
     suites.list
+}
+
+fn g1(subject: &Subject, tier: Tier) -> Vec<Suite> {
+    let stage = |overlap| Stage { is_spread: true, ..Stage::new(Host::G1, overlap).with("max_age", 0) };
+    let (marking, reclaiming) = (stage(Overlap::MARKING), stage(Overlap::RECLAIMING));
+    let mixed = || aged(collecting(allocating(2, 1, &[3])));
+
+    let mut suites = Suites::new(subject);
+    suites.add(Tso, &marking, aged(Shape::new(2, 1, &[3], Kinds::LoadsAndChanges)), ALL);
+    suites.add(Tso, &marking, then_collecting(allocating(2, 1, &[3])), tier.pick(5, 12, 150));
+    suites.add(Tso, &marking.with("max_age", 15), mixed(), tier.pick(10, 40, 600));
+    suites.add(Tso, &reclaiming, plain(2, 1, &[2]), tier.pick(1, 1, 5));
+    suites.add(Loom(1), &stage(Overlap::WHOLE_CYCLE), mixed(), tier.pick(1, 1, 10));
+    // A post-barrier alone has had its larger sets in its own check.
+    [suites.list, by_region(subject, Tier::Weakening)].concat()
 }

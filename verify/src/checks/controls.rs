@@ -1,15 +1,16 @@
 //! The flaws that the checker must find. Each goes through the same sets as the shipped form.
 
-use gclab_barriers::{Card, IncrementalUpdate, IncrementalUpdateConditional, Steele};
+use gclab_barriers::{Card, G1Queue, IncrementalUpdate, IncrementalUpdateConditional, Steele};
 use gclab_runtime::Barrier;
 use gclab_runtime::barrier::Pair;
 
 use super::{Tier, barriers, collectors, new_check, protocols};
 use crate::check::{Check, Machine, Verdict, Work};
 use crate::controls::{
-    CheckBeforeStore, CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, InitialCard, NoMarkingBarrier,
-    OnTheFly, Rereading, SwapUnlogged,
+    CheckBeforeStore, CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, InitialCard, NoHandshake,
+    NoMarkingBarrier, OnTheFly, Rereading, SwapUnlogged,
 };
+use crate::engine::Kind;
 use crate::subject::{Subject, new_heap};
 
 pub fn checks() -> Vec<Check> {
@@ -47,6 +48,14 @@ pub fn checks() -> Vec<Check> {
         ),
         initial_card::<InitialCard>(),
         copied_twice(),
+        unfenced(
+            flawed::<G1Queue>(),
+            "g1-queue-unfenced",
+            "no StoreLoad between the store and the test of the card",
+            ("g1_queue.rs", 0),
+        ),
+        published_early(),
+        flawed::<NoHandshake>(),
     ];
     checks.into_iter().map(|check| Check { expected: Verdict::Refuted, ..check }).collect()
 }
@@ -56,12 +65,24 @@ fn flawed<B: Barrier>() -> Check {
 }
 
 fn unfenced(shipped: Check, name: &str, summary: &str, fence: (&'static str, usize)) -> Check {
-    Check { name: name.into(), summary: summary.into(), dropped_fence: Some(fence), ..shipped }
+    Check {
+        name: name.into(),
+        summary: summary.into(),
+        weakened: Some((fence.0, Kind::Fence, fence.1)),
+        ..shipped
+    }
 }
 
 fn initial_card<B: Barrier<Memory = gclab_runtime::memory::Native>>() -> Check {
     let suites = collectors::cms(&Subject::of::<Pair<B, Card>>(), Tier::Default);
     new_check(B::ABOUT.name, B::ABOUT.summary, suites)
+}
+
+/// Without the release, a bitmap's new owner can become visible before its clearing does.
+fn published_early() -> Check {
+    let summary = "a recycled fine table gets its new owner before it is cleared";
+    let check = new_check("rset-published-early", summary, protocols::insertions(Tier::Default));
+    Check { weakened: Some(("remembered_sets.rs", Kind::Store, 1)), ..check }
 }
 
 fn copied_twice() -> Check {

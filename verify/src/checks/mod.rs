@@ -128,7 +128,7 @@ fn new_check(name: &str, summary: &str, suites: Vec<Suite>) -> Check {
         summary: summary.into(),
         expected: Verdict::Safe,
         suites,
-        dropped_fence: None,
+        weakened: None,
         required_paths: Vec::new(),
         needs_own_paths: false,
         max_executions: 5_000_000,
@@ -207,6 +207,7 @@ impl Display for Work {
                 write!(out, "{}", format!("then the collections {requests:?}").to_lowercase())?
             }
             Overlap::BeforeLastThreadIsScanned => write!(out, "before the last root scan")?,
+            Overlap::Refinement => write!(out, "beside refinement")?,
             Overlap::Served => write!(out, "beside the own thread")?,
             Overlap::WHOLE_CYCLE => write!(out, "beside a whole cycle")?,
             Overlap::Cycle { from, to } => write!(out, "beside {}", STEP_NAMES[from..to].join(" and "))?,

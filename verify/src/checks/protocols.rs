@@ -6,7 +6,8 @@ use gclab_runtime::collector::Request;
 use super::barriers::concurrent_mark_sweep;
 use super::{ALL, Suites, Tier, new_check, plain, without_barrier};
 use crate::check::Machine::{self, Loom, Tso};
-use crate::check::{Check, Suite, Work};
+use crate::check::{Case, Check, Suite, Work};
+use crate::insertions::Insertions;
 use crate::play::{Host, Overlap, Stage};
 use crate::protocol::Action::{self, Block, Handshake, Pause, Poll};
 use crate::protocol::Protocol;
@@ -29,7 +30,13 @@ pub fn checks(tier: Tier) -> Vec<Check> {
 
 fn suite(machine: Machine, lengths: &[usize], actions: &[Action]) -> Suite {
     let description = format!("threads of up to {lengths:?} actions out of {actions:?}").to_lowercase();
-    Suite { machine, work: Work::Protocols { description, protocols: Protocol::all(lengths, actions) } }
+    Suite {
+        machine,
+        work: Work::Protocols {
+            description,
+            cases: Protocol::all(lengths, actions).into_iter().map(Case::Safepoints).collect(),
+        },
+    }
 }
 
 fn safepoint(tier: Tier) -> Vec<Suite> {
@@ -51,6 +58,19 @@ pub fn safe_region(tier: Tier) -> Vec<Suite> {
         suite(Tso, &[1, tier.pick(1, 2, 2)], &actions),
         suite(Loom(tier.pick(2, 2, 3)), &[tier.pick(1, 2, 2), tier.pick(1, 2, 3)], &actions),
     ]
+}
+
+pub fn insertions(tier: Tier) -> Vec<Suite> {
+    let suite = |machine, lengths: &[usize]| {
+        let description = format!(
+            "up to {} cards in a remembered set, then threads that add up to {:?}",
+            lengths[0],
+            &lengths[1..]
+        );
+        let cases = Insertions::all(lengths).into_iter().map(Case::Insertions).collect();
+        Suite { machine, work: Work::Protocols { description, cases } }
+    };
+    vec![suite(Loom(2), &[2, 1, tier.pick(1, 1, 2)]), suite(Tso, &[2, tier.pick(1, 1, 2), 2])]
 }
 
 fn termination(tier: Tier) -> Vec<Suite> {

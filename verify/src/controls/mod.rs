@@ -2,9 +2,11 @@
 //! the shipped barriers is there. None is ever built on real memory.
 
 mod incremental;
+mod no_handshake;
 mod rereading;
 mod snapshot;
 
 pub use incremental::{CheckBeforeStore, InitialCard, NoMarkingBarrier};
+pub use no_handshake::NoHandshake;
 pub use rereading::Rereading;
 pub use snapshot::{CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, OnTheFly, SwapUnlogged};

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use gclab_runtime::address::{GRANULE, Object, Position};
 use gclab_runtime::header::Header;
+use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::side::Color;
 
 use super::Note;
@@ -82,7 +83,8 @@ impl<'a> Replay<'a> {
         let text = match (step.kind, step.place) {
             (Kind::Note, _) => return self.note(Note::parse(step.note.as_ref()?)?),
             _ if is_plumbing || is_in(&["check.rs", "arena.rs"]) => None,
-            (Kind::Fence, Place::Nowhere) => Some("StoreLoad fence".into()),
+            (Kind::Fence, Place::Nowhere) => (step.order == Some(SeqCst)).then(|| "StoreLoad fence".into()),
+            (Kind::Lock, _) if is_in(&["remembered_sets.rs"]) => Some("locks the remembered set".into()),
             (Kind::Lock, _)
                 if is_in(&["grey_log.rs", "log.rs"]) || step.location.file().contains("barriers") =>
             {
@@ -101,7 +103,19 @@ impl<'a> Replay<'a> {
                 // Objects are about to slide, and leave no trace of where to.
                 (!std::mem::take(&mut self.names).is_empty()).then(|| "compacts the heap".into())
             }
-            (_, Place::Mapped { name: "object starts", .. }) => None,
+            (
+                _,
+                Place::Mapped {
+                    name:
+                        "object starts"
+                        | "region kinds"
+                        | "region continuations"
+                        | "condemned regions"
+                        | "tops at mark start"
+                        | "set counts",
+                    ..
+                },
+            ) => None,
             (_, Place::Mapped { name, offset }) => {
                 let is_news =
                     step.written.is_some() || step.read != Some(0) || step.stale || step.thread != 0;
@@ -232,7 +246,17 @@ impl<'a> Replay<'a> {
             );
             Some((format!("{target} is lost: {source} refers to {target}, which {fault}."), Some(target)))
         };
-        translated().unwrap_or_else(|| (message.to_owned(), None))
+        let unremembered = || {
+            let (slot, target) = message.split_once("the slot at 0x")?.1.split_once(" refers to ")?;
+            let (slot, target) = (usize::from_str_radix(slot, 16).ok()?, name(target.split_once(',')?.0)?);
+            let (start, holder) = self.names.range(..=slot).next_back()?;
+            let field = FIELD_NAMES.get((slot - start).checked_sub(FIRST_FIELD)? / WORD)?;
+            Some((
+                format!("{holder}.{field} refers to {target}, in another region, and is not remembered."),
+                Some(target),
+            ))
+        };
+        translated().or_else(unremembered).unwrap_or_else(|| (message.to_owned(), None))
     }
 }
 

@@ -131,7 +131,7 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         }
         let extent = arena.extent(object, header);
         let granules = extent.granules();
-        let is_young = header.age() < self.plan.tenuring_age();
+        let is_young = header.age() < self.plan.tenuring_age(object);
         let kind = usize::from(header.has_references());
         let [survivors, old] = &mut self.fillings;
         let survivor = if is_young { survivors[kind].reserve(&self.plan, granules) } else { None };
@@ -188,8 +188,14 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
     #[inline(always)]
     fn scan(&mut self, origin: Object, copy: Object, header: Header) {
         for original in self.arena.slots(origin, header).iter() {
-            let Some(target) = self.condemned_in(original) else { continue };
+            let Some(target) = self.arena.load(original) else { continue };
             let slot = original.moved(origin, copy);
+            if !self.plan.is_condemned(target) {
+                if P::REMEMBERS_UNMOVED_TARGETS && self.plan.must_remember(slot, target) {
+                    self.remembered.push(slot);
+                }
+                continue;
+            }
             if self.lookahead.is_near(origin, target) {
                 self.tasks.push((slot, target));
             } else {

@@ -48,6 +48,9 @@ impl Incoming {
 
     pub(super) fn into_pieces<M: Memory>(self, roots: &[Object]) -> Vec<Piece> {
         let roots = roots.chunks(roots.len() / ROOT_PIECES + 1).map(|roots| Piece::Roots(roots.to_vec()));
-        roots.chain(self.lists).chain(group_areas::<M>(self.areas).into_iter().map(Piece::Areas)).collect()
+        roots
+            .chain(self.lists)
+            .chain(group_areas::<M>(self.areas, 16).into_iter().map(Piece::Areas))
+            .collect()
     }
 }

@@ -9,16 +9,18 @@ mod filling;
 mod incoming;
 
 use copier::{Copier, settled_place};
-use gclab_runtime::address::{Object, Slot};
+use gclab_runtime::address::{GRANULE, Object, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Need};
 use gclab_runtime::context::Stopped;
+use gclab_runtime::events::Events;
 use gclab_runtime::header::Header;
 use gclab_runtime::memory::Memory;
 use gclab_runtime::side::Bitmap;
 pub use incoming::{Incoming, REMEMBERED_WORK};
 
 use super::crew::{Claims, Crew};
+use crate::counters::{PROMOTED_BYTES, RELOCATED_BYTES};
 
 /// Paths, for [`Memory::cover`].
 pub const LOST_COPY: &str = "a worker losing the race to copy an object";
@@ -36,14 +38,17 @@ pub enum Destination {
 
 /// A collector's side of one evacuation.
 pub trait Plan: Copy + Send + Sync {
+    /// Whether a copy's slot may need remembering although its target stays where it is.
+    const REMEMBERS_UNMOVED_TARGETS: bool;
+
     /// Whether the object is to be evacuated.
     fn is_condemned(&self, object: Object) -> bool;
 
     /// Whether a later collection must know of `slot`, now that it refers to `target`.
     fn must_remember(&self, slot: Slot, target: Object) -> bool;
 
-    /// The age at which objects are promoted, at most [`Header::MAX_AGE`].
-    fn tenuring_age(&self) -> usize;
+    /// The age from which this object is promoted, at most [`Header::MAX_AGE`].
+    fn tenuring_age(&self, object: Object) -> usize;
 
     /// Adds buffers to copy into, of which the first meets the need, or returns false.
     fn take(&self, destination: Destination, need: Need, buffers: &mut Vec<Buffer>) -> bool;
@@ -63,6 +68,29 @@ pub struct Outcome {
     pub kept: Vec<Object>,
     /// The slots that the plan wanted remembered, in batches.
     pub remembered: Vec<Vec<Slot>>,
+}
+
+impl Outcome {
+    /// Granules copied.
+    pub fn copied(&self) -> usize {
+        self.promoted + self.survived.iter().sum::<usize>()
+    }
+
+    /// Adds it to the counters.
+    pub fn count(&self, events: &Events) {
+        events.count(PROMOTED_BYTES, (self.promoted * GRANULE) as u64);
+        events.count(RELOCATED_BYTES, (self.copied() * GRANULE) as u64);
+    }
+
+    /// The first age at which the survivors fill half their `room`, or `max_age`.
+    pub fn tenuring_age(&self, room: usize, max_age: usize) -> usize {
+        let mut total = 0;
+        let crowded = self.survived.iter().position(|granules| {
+            total += granules;
+            total > room / 2
+        });
+        crowded.map_or(max_age, |age| age.min(max_age))
+    }
 }
 
 /// Evacuates all that the roots and `incoming` reach. `starts` has a bit for each old object with

@@ -84,7 +84,7 @@ impl<M: Memory> Marker<M> {
     /// Whether anything is grey, or queued.
     pub fn has_work(&mut self) -> bool {
         self.jobs
-            .extend(group_areas::<M>(std::mem::take(&mut self.areas)).into_iter().rev().map(Job::Rescan));
+            .extend(group_areas::<M>(std::mem::take(&mut self.areas), 16).into_iter().rev().map(Job::Rescan));
         self.jobs.extend(self.tracer.unfinished());
         !self.jobs.is_empty()
     }

@@ -1,0 +1,140 @@
+//! What each region is used for, and how full it is.
+
+use gclab_runtime::address::{Address, Area};
+use gclab_runtime::collector::{Buffer, Need};
+use gclab_runtime::memory::Memory;
+use gclab_runtime::side::Regions;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Free,
+    Eden,
+    Survivor,
+    Old,
+    /// Holds all or part of one object, which begins at the bottom of region `first`.
+    Humongous {
+        first: usize,
+    },
+}
+
+pub struct RegionTable {
+    uses: Vec<Use>,
+    /// Each region, filled up to its top.
+    fillings: Vec<Buffer>,
+    region_granules: usize,
+    free: usize,
+    /// No region below this one is free.
+    lowest_free: usize,
+    /// For eden, survivors and old objects, the region that is being filled.
+    open: [Option<usize>; 3],
+    /// Survivor regions made since the young ones were closed.
+    new_survivors: usize,
+}
+
+fn open_index(usage: Use) -> Option<usize> {
+    [Use::Eden, Use::Survivor, Use::Old].iter().position(|&other| other == usage)
+}
+
+impl RegionTable {
+    pub fn new<M: Memory>(regions: &Regions<M>) -> Self {
+        let count = regions.count();
+        let fillings = (0..count).map(|region| Buffer::new(regions.area(region))).collect();
+        Self {
+            uses: vec![Use::Free; count],
+            fillings,
+            region_granules: regions.granules(),
+            free: count,
+            lowest_free: 0,
+            open: [None; 3],
+            new_survivors: 0,
+        }
+    }
+
+    pub fn usage(&self, region: usize) -> Use {
+        self.uses[region]
+    }
+
+    /// The regions whose use `matches`.
+    pub fn select(&self, matches: impl Fn(Use) -> bool) -> Vec<usize> {
+        (0..self.uses.len()).filter(|&region| matches(self.uses[region])).collect()
+    }
+
+    /// The part of a region that has been handed out.
+    pub fn used(&self, region: usize) -> Area {
+        self.fillings[region].used()
+    }
+
+    pub fn free_count(&self) -> usize {
+        self.free
+    }
+
+    pub fn old_count(&self) -> usize {
+        self.uses.iter().filter(|usage| matches!(usage, Use::Old | Use::Humongous { .. })).count()
+    }
+
+    /// Makes a region empty, and open if such regions are filled bit by bit.
+    pub fn assign(&mut self, region: usize, usage: Use) {
+        let before = std::mem::replace(&mut self.uses[region], usage);
+        self.free = self.free + usize::from(usage == Use::Free) - usize::from(before == Use::Free);
+        self.lowest_free = self.lowest_free.min(region);
+        self.new_survivors += usize::from(usage == Use::Survivor);
+        self.fillings[region] = Buffer::new(self.fillings[region].area);
+        self.open.iter_mut().for_each(|open| _ = open.take_if(|open| *open == region));
+        open_index(usage).inspect(|&index| self.open[index] = Some(region));
+    }
+
+    /// Stops filling the young regions, which are about to be evacuated.
+    pub fn close_young(&mut self) {
+        self.open = [None, None, self.open[2]];
+        self.new_survivors = 0;
+    }
+
+    pub fn new_survivors(&self) -> usize {
+        self.new_survivors
+    }
+
+    /// Stops filling the open old region, so that it can be freed or evacuated.
+    pub fn close_old(&mut self) {
+        self.open[2] = None;
+    }
+
+    /// The lowest free region, which leaves the runs at the top to humongous objects.
+    pub fn free_region(&mut self) -> Option<usize> {
+        self.lowest_free +=
+            self.uses[self.lowest_free..].iter().take_while(|&&usage| usage != Use::Free).count();
+        Some(self.lowest_free).filter(|&region| region < self.uses.len())
+    }
+
+    /// The first of the highest `count` free regions in a row. Region 0 is a granule short, and never one.
+    pub fn free_run(&self, count: usize) -> Option<usize> {
+        let mut length = 0;
+        (1..self.uses.len()).rev().find(|&region| {
+            length = if self.uses[region] == Use::Free { length + 1 } else { 0 };
+            length == count
+        })
+    }
+
+    pub fn bump(&mut self, usage: Use, need: Need) -> Option<Buffer> {
+        let filling = &mut self.fillings[self.open[open_index(usage)?]?];
+        let taken =
+            Some(filling.unused().split(need.wanted).0).filter(|taken| taken.granules() >= need.least)?;
+        filling.top = taken.end;
+        Some(Buffer::new(taken))
+    }
+
+    pub fn give_back(&mut self, buffer: Buffer) {
+        let filling = &mut self.fillings[buffer.area.start.0 / self.region_granules];
+        if filling.top == buffer.area.end && buffer.top <= filling.top {
+            filling.top = buffer.top;
+        }
+    }
+
+    /// Raises the top of each region that `area` reaches into.
+    pub fn fill(&mut self, area: Area) {
+        for filling in
+            &mut self.fillings[area.start.0 / self.region_granules..area.end.0.div_ceil(self.region_granules)]
+        {
+            filling.top = Address(area.end.0.min(filling.area.end.0));
+        }
+    }
+}
