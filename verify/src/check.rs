@@ -12,10 +12,11 @@ use crate::controls::Rereading;
 use crate::engine::{Engine, Exploration, Kind, Limits, Loom, Outcome, Site, Tso};
 use crate::explain::Counterexample;
 use crate::insertions::Insertions;
-use crate::play::{Play, Stage};
+use crate::play::Play;
 use crate::protocol::Protocol;
 use crate::scenario::Scenario;
 use crate::scenario::generate::Shape;
+use crate::stage::Stage;
 use crate::subject::{NewHeap, Subject};
 
 /// A set with more scenarios than this is not even counted.

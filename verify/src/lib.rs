@@ -13,6 +13,7 @@ mod insertions;
 mod play;
 mod protocol;
 pub mod scenario;
+mod stage;
 mod subject;
 mod weaken;
 

@@ -6,49 +6,19 @@ use gclab_collectors::g1::GarbageFirst;
 use gclab_collectors::parts::controller::{Abandoned, Cycle};
 use gclab_collectors::parts::marker::Marker;
 use gclab_collectors::parts::marking::Steps;
-use gclab_collectors::{
-    Cms, ConcurrentGenerations, G1, MarkCompact, MarkSweep, Parallel, Serial, mark_sweep,
-};
+use gclab_collectors::{ConcurrentGenerations, mark_sweep};
 use gclab_runtime::HeapConfig;
 use gclab_runtime::address::{Object, Position};
 use gclab_runtime::collector::{AnyCollector, Instance, Request};
 use gclab_runtime::context::Context;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::mutator::{Global, Nest};
-use gclab_runtime::options::Options;
 
 use crate::engine::Engine;
 use crate::explain::Note;
 use crate::scenario::{Operation, Scenario};
+use crate::stage::{Host, Overlap, SPREAD_BYTES, STEP_NAMES, Stage};
 use crate::subject::{Actor, AnyHeap, NewHeap};
-
-/// The collectors that scenarios run under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Host {
-    MarkSweep,
-    MarkCompact,
-    Serial,
-    Parallel,
-    Cms,
-    G1,
-}
-
-impl Host {
-    pub fn collector<M: Memory>(self) -> AnyCollector<M> {
-        match self {
-            Self::MarkSweep => AnyCollector::of::<MarkSweep>(),
-            Self::MarkCompact => AnyCollector::of::<MarkCompact>(),
-            Self::Serial => AnyCollector::of::<Serial>(),
-            Self::Parallel => AnyCollector::of::<Parallel>(),
-            Self::G1 => AnyCollector::of::<G1>(),
-            Self::Cms => AnyCollector::of::<Cms>(),
-        }
-    }
-
-    fn has_generations(self) -> bool {
-        matches!(self, Self::Serial | Self::Parallel | Self::Cms | Self::G1)
-    }
-}
 
 fn steps_of<M: Memory>(collector: &dyn Instance<M>) -> &dyn Steps<M> {
     let collector: &dyn Any = collector;
@@ -62,94 +32,6 @@ fn steps_of<M: Memory>(collector: &dyn Instance<M>) -> &dyn Steps<M> {
 /// One round of refinement, if the collector has that.
 fn refine<M: Memory>(collector: &dyn Instance<M>, context: &Context<'_, M>) {
     (collector as &dyn Any).downcast_ref::<GarbageFirst<M>>().inspect(|g1| g1.refine(context));
-}
-
-/// What the collector does, and which part of that the mutators' programs run beside.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Overlap {
-    /// The programs run first, and then these collections. The first leaves state for a second.
-    BeforePauses(&'static [Request]),
-    /// A marking by handshakes has scanned every mutator but the last, and waits for the programs.
-    BeforeLastThreadIsScanned,
-    /// A round of refinement. Then there is a young collection.
-    Refinement,
-    /// The collector's own thread serves requests, of which each `collect` is one.
-    Served,
-    /// A cycle, of which the steps `from..to` run beside the programs.
-    Cycle { from: usize, to: usize },
-}
-
-/// The steps of a cycle.
-pub const STEP_NAMES: [&str; 4] = ["initial mark", "concurrent mark", "remark", "reclaim"];
-
-impl Overlap {
-    pub const MARKING: Self = Self::Cycle { from: 1, to: 2 };
-    pub const INITIAL_MARK: Self = Self::Cycle { from: 0, to: 1 };
-    pub const REMARK: Self = Self::Cycle { from: 2, to: 3 };
-    pub const ROOTS_AND_MARKING: Self = Self::Cycle { from: 0, to: 2 };
-    pub const RECLAIMING: Self = Self::Cycle { from: 3, to: 4 };
-    pub const WHOLE_CYCLE: Self = Self::Cycle { from: 0, to: 4 };
-}
-
-/// The conditions under which scenarios are played.
-#[derive(Clone, Debug)]
-pub struct Stage {
-    pub host: Host,
-    /// Those that the report names. The others shrink with the heap.
-    pub options: Options,
-    pub gc_threads: usize,
-    pub overlap: Overlap,
-    /// Whether objects lie so far apart that no two share a word of a bitmap.
-    pub is_spread: bool,
-    /// Whether a cycle that wrote every slot comes first, so that any state it leaves is there.
-    pub is_second_cycle: bool,
-    /// In place of a heap with room to spare.
-    pub heap_bytes: Option<u64>,
-}
-
-const SPREAD_BYTES: usize = 512;
-
-impl Stage {
-    pub fn new(host: Host, overlap: Overlap) -> Self {
-        Self {
-            host,
-            options: Options::default(),
-            gc_threads: 1,
-            overlap,
-            is_spread: false,
-            is_second_cycle: false,
-            heap_bytes: None,
-        }
-    }
-
-    #[must_use]
-    pub fn with(mut self, name: &str, value: impl Into<gclab_runtime::options::Value>) -> Self {
-        self.options = self.options.with(name, value);
-        self
-    }
-
-    /// A heap with room for all that the scenario allocates, and a card for each object.
-    pub fn config(&self, scenario: &Scenario) -> HeapConfig {
-        let objects = scenario.objects.len()
-            + scenario.operations().filter(|step| matches!(step, Operation::New(_))).count();
-        let bytes =
-            objects.next_multiple_of(8) * 128 + if self.is_spread { objects * SPREAD_BYTES } else { 0 };
-        // G1 also needs regions to evacuate into.
-        let bytes = if self.host == Host::G1 { (2 * objects + 8) * SPREAD_BYTES } else { bytes };
-        let card_size = if self.is_spread { SPREAD_BYTES as u64 } else { 16 };
-        let mut options = Options::default()
-            .with("card_size", card_size)
-            .with("region_size", SPREAD_BYTES as u64)
-            .with("young", 0.5)
-            .with("survivor", 0.25);
-        options.0.extend(self.options.0.clone());
-        HeapConfig {
-            bytes: self.heap_bytes.unwrap_or(bytes as u64),
-            gc_threads: self.gc_threads,
-            check_heap: true,
-            options,
-        }
-    }
 }
 
 /// A scenario on a stage. The engine `E` runs it on the memory `M`, which is `E` or a flawed wrapper.

@@ -3,27 +3,28 @@
 //! Marking finds out how much of each old region is live. It covers what lay in old regions when it began,
 //! below each one's *top at mark start*; all else counts as live, and young objects are its roots.
 
+mod allocation;
 mod cycle;
 mod evacuation;
+mod full;
 mod policy;
 mod settings;
 mod table;
 
 use gclab_runtime::HeapConfig;
-use gclab_runtime::address::{Area, GRANULE, Object};
+use gclab_runtime::address::{Area, GRANULE};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Collector, Instance, Need, OutOfMemory, Request};
 use gclab_runtime::context::{Context, Stopped};
-use gclab_runtime::memory::Ordering::Release;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::options::Options;
 use gclab_runtime::plugin::{About, Refusal, Role};
 use gclab_runtime::roles::{Contract, Precision, Refinery, RegionRemembering};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
-use gclab_runtime::side::{Marks, RegionKind, Regions, Table};
+use gclab_runtime::side::{Marks, Regions, Table};
 use policy::Policy;
 use settings::{CONCURRENT, GENERATIONS, MAX_AGE, PAUSE_GOAL, REGION_SIZE, region_bytes};
-use table::{RegionTable, Use};
+use table::RegionTable;
 
 use crate::counters::{
     CARDS_SCANNED, CARDS_WITH_POINTERS, CONCURRENT_CYCLES, EVACUATION_FAILURES, FULL_COLLECTIONS,
@@ -34,7 +35,7 @@ use crate::parts::compactor::Compactor;
 use crate::parts::controller::{Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, refuse_if_set};
-use crate::parts::space::{is_worth_going_on, take_or_collect};
+use crate::parts::space::take_or_collect;
 use crate::parts::trigger::{START_OCCUPANCY, Trigger};
 
 /// The `g1` collector.
@@ -150,59 +151,6 @@ pub struct GarbageFirst<M: Memory> {
 }
 
 impl<M: Memory> GarbageFirst<M> {
-    /// Gives a region another use, and tells the barrier.
-    fn assign(&self, state: &mut State, region: usize, usage: Use) {
-        let (kind, continued) = match usage {
-            Use::Free => (RegionKind::Free, 0),
-            Use::Eden | Use::Survivor => (RegionKind::Young, 0),
-            Use::Old => (RegionKind::Old, 0),
-            Use::Humongous { first } => (RegionKind::Old, region - first),
-        };
-        state.old_growth += usize::from(kind == RegionKind::Old);
-        state.table.assign(region, usage);
-        self.regions.set_kind(region, kind, continued);
-        self.remembering.changed(region);
-    }
-
-    /// Takes memory from the open region of `usage`, or from a new one if there `may_be_more`.
-    fn take_from(&self, state: &mut State, usage: Use, need: Need, may_be_more: bool) -> Option<Buffer> {
-        state.table.bump(usage, need).or_else(|| {
-            let region = state.table.free_region().filter(|_| may_be_more)?;
-            self.assign(state, region, usage);
-            state.table.bump(usage, need)
-        })
-    }
-
-    /// Gives a mutator memory, without collecting.
-    fn take(&self, need: Need, buffers: &mut Vec<Buffer>) -> bool {
-        let half = self.regions.granules() / 2;
-        let (buffer, should_refine) = self.state.with(|state| {
-            if need.least > half {
-                return (self.take_humongous(state, need.least), false);
-            }
-            let (usage, free) =
-                (if self.has_generations { Use::Eden } else { Use::Old }, state.table.free_count());
-            // No larger than half a region, so that no object in it can be.
-            let buffer =
-                self.take_from(state, usage, need.at_most(half), state.policy.allows_another_region());
-            (buffer, state.table.free_count() < free && state.policy.took_a_region())
-        });
-        if should_refine {
-            self.refinement.request();
-        }
-        buffers.extend(buffer);
-        buffer.is_some()
-    }
-
-    fn take_humongous(&self, state: &mut State, granules: usize) -> Option<Buffer> {
-        let count = granules.div_ceil(self.regions.granules());
-        let first = state.table.free_run(count)?;
-        (first..first + count).for_each(|region| self.assign(state, region, Use::Humongous { first }));
-        let area = Area::new(self.regions.area(first).start, granules);
-        state.table.fill(area);
-        Some(Buffer::new(area))
-    }
-
     fn collect_and_take(&self, stopped: &Stopped<'_, M>, need: Need, buffers: &mut Vec<Buffer>) -> bool {
         stopped.rename(self.evacuate(stopped, true));
         if self.take(need, buffers) {
@@ -211,43 +159,6 @@ impl<M: Memory> GarbageFirst<M> {
         stopped.rename("full");
         self.trigger.was_late();
         self.collect_full(stopped) && self.take(need, buffers)
-    }
-
-    /// Returns whether it freed enough to go on.
-    fn collect_full(&self, stopped: &Stopped<'_, M>) -> bool {
-        self.controller.abandon(stopped);
-        self.marking.iter().for_each(|marking| marking.abandon(stopped));
-        self.marks.clear(self.arena.whole());
-        let (filled, _) = self.compactor.collect(stopped, &self.crew, Some(&self.regions.starts));
-        self.tops.clear(0..self.regions.count());
-        let free = self.state.with(|state| {
-            (0..self.regions.count()).for_each(|region| self.assign(state, region, Use::Free));
-            for &area in &filled {
-                let (first, last) = (
-                    self.regions.index_of(area.start),
-                    self.regions.index_of(Area::new(area.start, area.granules() - 1).end),
-                );
-                let object = Object::at(area.start);
-                let is_humongous =
-                    self.arena.granules(object, self.arena.header(object)) > self.regions.granules() / 2;
-                for region in (first..=last).filter(|&region| self.regions.kind(region) == RegionKind::Free) {
-                    self.assign(
-                        state,
-                        region,
-                        if is_humongous { Use::Humongous { first } } else { Use::Old },
-                    );
-                }
-                state.table.fill(area);
-            }
-            state.survivors.clear();
-            state.policy.set_candidates(Vec::new());
-            state.policy.plan_eden(state.table.free_count(), 0);
-            state.table.free_count()
-        });
-        // Refinement rebuilds the remembered sets.
-        self.remembering.record(&mut filled.into_iter());
-        self.refinement.request();
-        is_worth_going_on(free * self.regions.granules(), self.arena.whole())
     }
 
     fn start_cycle_if_due(&self) {
@@ -297,19 +208,7 @@ impl<M: Memory> Instance<M> for GarbageFirst<M> {
     }
 
     fn retire(&self, buffers: &[Buffer]) {
-        self.state.with(|state| buffers.iter().for_each(|&buffer| state.table.give_back(buffer)));
-        // No barrier saw the initializing stores of objects born old.
-        let is_old = |used: &Area| {
-            !used.is_empty() && self.regions.kind(self.regions.index_of(used.start)) == RegionKind::Old
-        };
-        for used in buffers.iter().map(|buffer| buffer.used()).filter(is_old) {
-            M::fence(Release);
-            let holders = self.arena.objects(used).filter(|(_, header)| header.has_references());
-            if holders.map(|(object, _)| self.regions.starts.set::<true>(object)).count() > 0 {
-                self.remembering.record(&mut [used].into_iter());
-            }
-            self.born_old([used].into_iter());
-        }
+        self.take_back(buffers);
     }
 
     fn collect(&self, context: &Context<'_, M>, request: Request) {

@@ -8,8 +8,8 @@ use gclab_runtime::roles::Precision;
 use super::{ALL, Suites, Tier, aged, allocating, collecting, copying, everything, new_check, plain};
 use crate::check::Machine::{Loom, Tso};
 use crate::check::{Check, Suite};
-use crate::play::{Host, Overlap, Stage};
 use crate::scenario::generate::{Kinds, Shape};
+use crate::stage::{Host, Overlap, Stage};
 use crate::subject::Subject;
 
 /// The check of a single barrier, if it fills a role.

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::check::Machine::{Loom, Tso};
 use crate::check::{Check, Suite};
-use crate::play::{Host, Overlap, Stage};
 use crate::scenario::generate::{Kinds, Shape};
+use crate::stage::{Host, Overlap, Stage};
 use crate::subject::Subject;
 
 pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {

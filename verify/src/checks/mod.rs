@@ -14,9 +14,9 @@ use gclab_runtime::options::Value;
 
 use crate::check::{Check, Machine, Source, Suite, Verdict, Work};
 use crate::engine::Tso;
-use crate::play::{Overlap, STEP_NAMES, Stage};
 use crate::scenario::Scenario;
 use crate::scenario::generate::{Collection, Kinds, Shape};
+use crate::stage::{Overlap, STEP_NAMES, Stage};
 use crate::subject::Subject;
 
 /// How far the built-in sets of scenarios go.

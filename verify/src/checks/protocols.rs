@@ -8,9 +8,9 @@ use super::{ALL, Suites, Tier, new_check, plain, without_barrier};
 use crate::check::Machine::{self, Loom, Tso};
 use crate::check::{Case, Check, Suite, Work};
 use crate::insertions::Insertions;
-use crate::play::{Host, Overlap, Stage};
 use crate::protocol::Action::{self, Block, Handshake, Pause, Poll};
 use crate::protocol::Protocol;
+use crate::stage::{Host, Overlap, Stage};
 use crate::subject::Subject;
 
 pub fn checks(tier: Tier) -> Vec<Check> {

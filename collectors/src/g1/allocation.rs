@@ -1,0 +1,92 @@
+//! Handing out regions and buffers.
+
+use gclab_runtime::address::Area;
+use gclab_runtime::collector::{Buffer, Need};
+use gclab_runtime::memory::Ordering::Release;
+use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::side::RegionKind;
+
+use super::table::Use;
+use super::{GarbageFirst, State};
+
+impl<M: Memory> GarbageFirst<M> {
+    /// Gives a region another use, and tells the barrier.
+    pub(super) fn assign(&self, state: &mut State, region: usize, usage: Use) {
+        let (kind, continued) = match usage {
+            Use::Free => (RegionKind::Free, 0),
+            Use::Eden | Use::Survivor => (RegionKind::Young, 0),
+            Use::Old => (RegionKind::Old, 0),
+            Use::Humongous { first } => (RegionKind::Old, region - first),
+        };
+        state.old_growth += usize::from(kind == RegionKind::Old);
+        state.table.assign(region, usage);
+        self.regions.set_kind(region, kind, continued);
+        self.remembering.changed(region);
+    }
+
+    /// Takes memory from the open region of `usage`, or from a new one if there `may_be_more`.
+    pub(super) fn take_from(
+        &self,
+        state: &mut State,
+        usage: Use,
+        need: Need,
+        may_be_more: bool,
+    ) -> Option<Buffer> {
+        state.table.bump(usage, need).or_else(|| {
+            let region = state.table.free_region().filter(|_| may_be_more)?;
+            self.assign(state, region, usage);
+            state.table.bump(usage, need)
+        })
+    }
+
+    /// Gives a mutator memory, without collecting.
+    pub(super) fn take(&self, need: Need, buffers: &mut Vec<Buffer>) -> bool {
+        let half = self.regions.granules() / 2;
+        let (buffer, should_refine) = self.state.with(|state| {
+            if need.least > half {
+                return (self.take_humongous(state, need.least), false);
+            }
+            let (usage, free) =
+                (if self.has_generations { Use::Eden } else { Use::Old }, state.table.free_count());
+            // No larger than half a region, so that no object in it can be.
+            let buffer =
+                self.take_from(state, usage, need.at_most(half), state.policy.allows_another_region());
+            (buffer, state.table.free_count() < free && state.policy.took_a_region())
+        });
+        if should_refine {
+            self.refinement.request();
+        }
+        buffers.extend(buffer);
+        buffer.is_some()
+    }
+
+    fn take_humongous(&self, state: &mut State, granules: usize) -> Option<Buffer> {
+        let count = granules.div_ceil(self.regions.granules());
+        let first = state.table.free_run(count)?;
+        (first..first + count).for_each(|region| self.assign(state, region, Use::Humongous { first }));
+        let area = Area::new(self.regions.area(first).start, granules);
+        state.table.fill(area);
+        Some(Buffer::new(area))
+    }
+
+    /// Takes back a mutator's buffers.
+    pub(super) fn take_back(&self, buffers: &[Buffer]) {
+        self.state.with(|state| buffers.iter().for_each(|&buffer| state.table.give_back(buffer)));
+        // No barrier saw the initializing stores of objects born old.
+        let is_old = |used: &Area| {
+            !used.is_empty() && self.regions.kind(self.regions.index_of(used.start)) == RegionKind::Old
+        };
+        for used in buffers.iter().map(|buffer| buffer.used()).filter(is_old) {
+            M::fence(Release);
+            let mut has_holders = false;
+            for (object, _) in self.arena.objects(used).filter(|(_, header)| header.has_references()) {
+                self.regions.starts.set::<true>(object);
+                has_holders = true;
+            }
+            if has_holders {
+                self.remembering.record(&mut [used].into_iter());
+            }
+            self.born_old([used].into_iter());
+        }
+    }
+}
