@@ -100,6 +100,9 @@ fn measurement(checksum: u64) -> Measurement {
 
 fn main() -> ExitCode {
     if env::var_os(AS_GCLAB).is_some() {
+        // A script that runs the tests in the background has SIGINT ignored; a terminal does not.
+        // SAFETY: no handler is installed, and no other thread runs yet.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
         // Makes the parent large, which must not show in its children's peak.
         let _ballast = env::args().any(|word| word == "run").then(|| hint::black_box(vec![1_u8; 64 << 20]));
         return gclab::cli::main(&FaultyLab);

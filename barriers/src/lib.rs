@@ -25,6 +25,7 @@ pub use g1_two_tables::G1TwoTables;
 pub use hybrid::Hybrid;
 pub use incremental_update::{IncrementalUpdate, IncrementalUpdateConditional};
 pub use object::ObjectLogging;
+pub use refinement::REFINED;
 pub use satb::Satb;
 pub use slot::SlotLogging;
 pub use steele::Steele;

@@ -15,7 +15,7 @@ pub const CLEAN: u8 = 0;
 pub const DIRTY: u8 = 1;
 
 /// The path, for [`Memory::cover`], by which a card enters a remembered set.
-const REFINED: &str = "refinement finding a pointer between regions";
+pub const REFINED: &str = "refinement finding a pointer between regions";
 
 /// The regions and their remembered sets.
 #[derive(Clone, Copy)]
@@ -81,21 +81,31 @@ impl<P: PendingCards> Remembering<P> {
 impl<P: PendingCards> RegionRemembering for Remembering<P> {
     fn take(&self, condemned: &[usize], visit: &mut dyn FnMut(Area)) {
         let refiner = self.0.refiner();
-        let (shift, mut cards) = (refiner.regions.cards().ilog2(), Vec::new());
-        for &region in condemned {
-            // A set outlives the regions that its cards lay in.
-            refiner.sets.drain(region, &mut |card| cards.extend(self.is_old(card >> shift).then_some(card)));
-            self.0.make_pending(&mut cards.drain(..));
+        let (regions, per_region) = (&refiner.regions, refiner.regions.cards());
+        // A card can be in many sets, and pending too.
+        let mut is_due = vec![false; regions.count() * per_region];
+        let mut has_due = vec![false; regions.count()];
+        let mut note = |card: usize| (is_due[card], has_due[card >> per_region.ilog2()]) = (true, true);
+        condemned.iter().for_each(|&region| refiner.sets.drain(region, &mut note));
+        // A set outlives the regions that its cards lay in.
+        let old: Vec<_> = (0..regions.count()).filter(|&region| self.is_old(region)).collect();
+        for (&region, table) in
+            old.iter().flat_map(|region| self.0.tables().iter().map(move |table| (region, table)))
+        {
+            let Range { mut start, end } = refiner.cards_of(region);
+            while let Some(card) = table.find_nonzero(start..end) {
+                start = (card + 1..end).find(|&card| table.entry(card).load(Relaxed) == CLEAN).unwrap_or(end);
+                (card..start).for_each(&mut note);
+            }
         }
-        for region in (0..refiner.regions.count()).filter(|&region| self.is_old(region)) {
-            for table in self.0.tables() {
-                let Range { mut start, end } = refiner.cards_of(region);
-                while let Some(first) = table.find_nonzero(start..end) {
-                    start = (first + 1..end)
-                        .find(|&card| table.entry(card).load(Relaxed) == CLEAN)
-                        .unwrap_or(end);
-                    visit(table.area(first..start));
+        for cards in old.into_iter().filter(|&region| has_due[region]).map(|region| refiner.cards_of(region))
+        {
+            let mut start = cards.start;
+            for run in is_due[cards].chunk_by(|one, other| one == other) {
+                if run[0] {
+                    visit(self.0.tables()[0].area(start..start + run.len()));
                 }
+                start += run.len();
             }
         }
     }

@@ -29,6 +29,9 @@ pub const FINE_TABLES: Setting = Setting {
     kind: Kind::Count { default: 256, min: 0, max: 2048 },
 };
 
+/// The path, for [`Memory::cover`], by which a set loses precision.
+pub const COARSENED: &str = "a remembered set coarsening";
+
 /// An entry below this is the length of a sparse list; from here up it numbers a bitmap.
 const FINE: u16 = 128;
 const SAMPLE: usize = 8;
@@ -155,6 +158,7 @@ impl<M: Memory> RememberedSets<M> {
     fn coarsen(&self, target: usize, source: usize) {
         self.coarse_word(target, source).fetch_or(1 << (source % 64), Relaxed);
         self.entry(target, source).store(0, Relaxed);
+        M::cover(COARSENED, true);
         self.change(target, Count::Coarse, 1);
         self.change(target, Count::Coarsenings, 1);
     }

@@ -181,8 +181,8 @@ pub trait Remembering: Send + Sync {
 /// Knows every slot of an old region that refers into another region. Each lies on a *pending* card,
 /// or on one in the remembered set of the region that it refers into.
 pub trait RegionRemembering: Send + Sync {
-    /// In a pause: makes the cards in the sets of the `condemned` regions pending, and empties those
-    /// sets. Then shows `visit` the area of each pending card, which stays pending.
+    /// In a pause: shows `visit` the pending cards, which stay so, and the cards of old regions in the sets
+    /// of the `condemned` ones, which it empties. Each area lies in one region.
     fn take(&self, condemned: &[usize], visit: &mut dyn FnMut(Area));
 
     /// Makes the cards of these areas pending. They were written without the barrier.

@@ -1,6 +1,6 @@
 //! G1's remembered sets on their own: threads add cards to one set while it promotes and coarsens.
 //!
-//! The oracle is that the set covers every card that was added.
+//! The oracle is that draining the set gives every card that was added.
 
 use std::any::Any;
 use std::fmt::{self, Display, Formatter};
@@ -62,7 +62,9 @@ impl Insertions {
         add(&self.lists[0]);
         let mut threads: Vec<_> = self.lists[1..].iter().map(|list| move || add(list)).collect();
         E::concurrently(&mut threads.iter_mut().map(|thread| thread as &mut dyn FnMut()).collect::<Vec<_>>());
-        let lost = self.lists.iter().flatten().find(|&&card| !sets.covers(TARGET, card));
+        let mut covered = Vec::new();
+        sets.drain(TARGET, &mut |card| covered.push(card));
+        let lost = self.lists.iter().flatten().find(|card| !covered.contains(card));
         lost.map_or(Ok(()), |&card| Err(format!("the set does not cover {}", name(card))))
     }
 }

@@ -90,7 +90,7 @@ impl<'a, M: Memory> Play<'a, M> {
         }
         let local =
             |object| order.iter().position(|&other| other == object).expect("every object was allocated");
-        if self.stage.is_second_cycle && self.stage.overlap != Overlap::Refinement {
+        if self.stage.is_second_cycle {
             rehearse::<E, M>(heap, builder, objects.len(), fields);
         }
         for (object, node) in objects.iter().enumerate() {
@@ -98,7 +98,7 @@ impl<'a, M: Memory> Play<'a, M> {
                 builder.perform(Operation::Store((local(object), field), target.map(local)), fields, &drop);
             }
         }
-        if self.stage.is_second_cycle {
+        if self.stage.is_refined {
             self.refine_alone(heap, builder);
         }
         let share = |object| {

@@ -75,6 +75,8 @@ pub struct Stage {
     pub is_spread: bool,
     /// Whether a cycle that wrote every slot comes first, so that any state it leaves is there.
     pub is_second_cycle: bool,
+    /// Whether the heap's own pointers have been refined into remembered sets, under G1.
+    pub is_refined: bool,
     /// In place of a heap with room to spare.
     pub heap_bytes: Option<u64>,
 }
@@ -90,6 +92,7 @@ impl Stage {
             overlap,
             is_spread: false,
             is_second_cycle: false,
+            is_refined: false,
             heap_bytes: None,
         }
     }

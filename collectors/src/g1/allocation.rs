@@ -42,19 +42,32 @@ impl<M: Memory> GarbageFirst<M> {
     /// Gives a mutator memory, without collecting.
     pub(super) fn take(&self, need: Need, buffers: &mut Vec<Buffer>) -> bool {
         let half = self.regions.granules() / 2;
-        let (buffer, should_refine) = self.state.with(|state| {
-            if need.least > half {
-                return (self.take_humongous(state, need.least), false);
-            }
-            let (usage, free) =
-                (if self.has_generations { Use::Eden } else { Use::Old }, state.table.free_count());
-            // No larger than half a region, so that no object in it can be.
-            let buffer =
-                self.take_from(state, usage, need.at_most(half), state.policy.allows_another_region());
-            (buffer, state.table.free_count() < free && state.policy.took_a_region())
+        let is_humongous = need.least > half;
+        let (buffer, taken, should_refine) = self.state.with(|state| {
+            let (free, is_allowed) = (state.table.free_count(), state.policy.allows_another_region());
+            let buffer = if is_humongous {
+                // Candidates hold back the next marking, so they must get their pauses.
+                (is_allowed || !state.policy.has_candidates())
+                    .then(|| self.take_humongous(state, need.least))
+                    .flatten()
+            } else {
+                // No larger than half a region, so that no object in it can be.
+                self.take_from(
+                    state,
+                    if self.has_generations { Use::Eden } else { Use::Old },
+                    need.at_most(half),
+                    is_allowed,
+                )
+            };
+            let taken = free - state.table.free_count();
+            let is_counted = !is_humongous || state.policy.has_candidates();
+            (buffer, taken, taken > 0 && state.policy.took_regions(if is_counted { taken } else { 0 }))
         });
         if should_refine {
             self.refinement.request();
+        }
+        if taken > 0 && (is_humongous || !self.has_generations) {
+            self.start_cycle_if_due();
         }
         buffers.extend(buffer);
         buffer.is_some()

@@ -10,9 +10,9 @@ use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::roles::Remembered;
 use gclab_runtime::side::{RegionKind, Regions, Table};
 
-use super::GarbageFirst;
 use super::policy::{Candidate, Observation};
 use super::table::Use;
+use super::{GarbageFirst, MID_MARKING, MIXED};
 use crate::counters::{
     CARDS_SCANNED, CARDS_WITH_POINTERS, EVACUATION_FAILURES, MIXED_COLLECTIONS, YOUNG_COLLECTIONS,
 };
@@ -46,6 +46,10 @@ impl<M: Memory> GarbageFirst<M> {
         let (young, old) = self.condemn(may_mix);
         let condemned: Vec<_> =
             young.iter().copied().chain(old.iter().map(|candidate| candidate.region)).collect();
+        if condemned.is_empty() {
+            self.state.with(|state| state.policy.plan_eden(state.table.free_count(), 0));
+            return "young";
+        }
         self.remembering.report(&mut |counter, amount| events.count(counter, amount));
 
         let scan_began = now();
@@ -62,6 +66,11 @@ impl<M: Memory> GarbageFirst<M> {
         let copy_ended = now();
         events.phase("free regions", || self.release(&condemned, &outcome));
 
+        if !old.is_empty() {
+            M::cover(MIXED, true);
+        } else if self.marks.in_progress() && outcome.copied() > 0 {
+            M::cover(MID_MARKING, true);
+        }
         let old_live: usize = old.iter().map(|candidate| candidate.live).sum();
         let observation = Observation {
             young: young_granules,
@@ -75,10 +84,7 @@ impl<M: Memory> GarbageFirst<M> {
             other_time: scan_began - began + (now() - copy_ended),
         };
         self.learn(stopped, &observation, &outcome);
-        events.count(
-            if old.is_empty() { YOUNG_COLLECTIONS } else { MIXED_COLLECTIONS },
-            u64::from(!condemned.is_empty()),
-        );
+        events.count(if old.is_empty() { YOUNG_COLLECTIONS } else { MIXED_COLLECTIONS }, 1);
         if old.is_empty() { "young" } else { "mixed" }
     }
 

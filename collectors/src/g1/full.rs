@@ -15,9 +15,9 @@ impl<M: Memory> GarbageFirst<M> {
         self.controller.abandon(stopped);
         self.marking.iter().for_each(|marking| marking.abandon(stopped));
         self.marks.clear(self.arena.whole());
-        let (filled, _) = self.compactor.collect(stopped, &self.crew, Some(&self.regions.starts));
+        let (filled, free) = self.compactor.collect(stopped, &self.crew, Some(&self.regions.starts));
         self.tops.clear(0..self.regions.count());
-        let free = self.state.with(|state| {
+        self.state.with(|state| {
             (0..self.regions.count()).for_each(|region| self.assign(state, region, Use::Free));
             for &area in &filled {
                 let (first, last) = (
@@ -39,11 +39,10 @@ impl<M: Memory> GarbageFirst<M> {
             state.survivors.clear();
             state.policy.set_candidates(Vec::new());
             state.policy.plan_eden(state.table.free_count(), 0);
-            state.table.free_count()
         });
         // Refinement rebuilds the remembered sets.
         self.remembering.record(&mut filled.into_iter());
         self.refinement.request();
-        is_worth_going_on(free * self.regions.granules(), self.arena.whole())
+        is_worth_going_on(free.granules(), self.arena.whole())
     }
 }

@@ -23,7 +23,7 @@ use gclab_runtime::roles::{Contract, Precision, Refinery, RegionRemembering};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 use gclab_runtime::side::{Marks, Regions, Table};
 use policy::Policy;
-use settings::{CONCURRENT, GENERATIONS, MAX_AGE, PAUSE_GOAL, REGION_SIZE, region_bytes};
+use settings::{CONCURRENT, EAGER_REFINEMENT, GENERATIONS, MAX_AGE, PAUSE_GOAL, REGION_SIZE, region_bytes};
 use table::RegionTable;
 
 use crate::counters::{
@@ -37,6 +37,11 @@ use crate::parts::crew::Crew;
 use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, refuse_if_set};
 use crate::parts::space::take_or_collect;
 use crate::parts::trigger::{START_OCCUPANCY, Trigger};
+
+/// Paths, for [`Memory::cover`].
+pub const MIXED: &str = "a mixed collection";
+/// See [`MIXED`].
+pub const MID_MARKING: &str = "an evacuation that moves objects during marking";
 
 /// The `g1` collector.
 pub struct G1;
@@ -52,6 +57,7 @@ unsafe impl Collector for G1 {
             REGION_SIZE,
             GENERATIONS,
             CONCURRENT,
+            EAGER_REFINEMENT,
             MAX_AGE,
             START_OCCUPANCY,
             CONCURRENT_THREADS,
@@ -202,7 +208,6 @@ impl<M: Memory> Instance<M> for GarbageFirst<M> {
         })?;
         if need.least > self.regions.granules() / 2 {
             context.events().count(HUMONGOUS_ALLOCATIONS, 1);
-            self.start_cycle_if_due();
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use gclab_runtime::options::Options;
 
-use super::settings::{GENERATIONS, MAX_AGE, PAUSE_GOAL};
+use super::settings::{EAGER_REFINEMENT, GENERATIONS, MAX_AGE, PAUSE_GOAL};
 
 /// The share of the goal that is planned for. The rest is for what the model gets wrong.
 const PLANNED: f64 = 0.75;
@@ -70,6 +70,7 @@ pub struct Policy {
     regions: usize,
     region_granules: usize,
     has_generations: bool,
+    refines_eagerly: bool,
     /// Times are in nanoseconds.
     budget: f64,
     fixed: Estimate,
@@ -101,6 +102,7 @@ impl Policy {
             regions,
             region_granules,
             has_generations: options.flag(&GENERATIONS),
+            refines_eagerly: options.flag(&EAGER_REFINEMENT),
             budget: options.number(&PAUSE_GOAL) as f64 * PLANNED,
             fixed: Estimate::new(0.0),
             card_cost: Estimate::new(100.0),
@@ -127,16 +129,17 @@ impl Policy {
     }
 
     pub fn allows_another_region(&self) -> bool {
-        self.eden_taken < self.eden_target
+        // Without generations, a pause has nothing to do until there are candidates.
+        self.eden_taken < self.eden_target || !self.has_generations && !self.has_candidates()
     }
 
-    /// Counts a region that mutators have taken. Returns whether it is time to refine.
-    pub fn took_a_region(&mut self) -> bool {
-        self.eden_taken += 1;
+    /// Counts regions that mutators have taken. Returns whether it is time to refine.
+    pub fn took_regions(&mut self, count: usize) -> bool {
+        self.eden_taken += count;
         let is_worth_it = self.idle_cards as f64 * self.card_cost.mean > self.budget / 8.0;
         let is_time = is_worth_it && self.resting == 0 && self.eden_taken == self.eden_target.div_ceil(2);
         self.has_refined |= is_time;
-        is_time
+        is_time || self.refines_eagerly
     }
 
     /// How many regions survivors may fill.

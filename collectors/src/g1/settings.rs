@@ -33,6 +33,12 @@ pub const CONCURRENT: Setting = Setting {
     kind: Kind::Flag { default: true },
 };
 
+pub const EAGER_REFINEMENT: Setting = Setting {
+    name: "eager_refinement",
+    help: "refine whenever mutators take a region, not only when it pays; for studying remembered sets",
+    kind: Kind::Flag { default: false },
+};
+
 pub const MAX_AGE: Setting = crate::generational::max_age(15);
 
 pub fn region_bytes(heap: u64, options: &Options) -> Result<usize, Refusal> {

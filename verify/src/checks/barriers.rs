@@ -93,7 +93,7 @@ pub fn by_region(subject: &Subject, tier: Tier) -> Vec<Suite> {
         |overlap| Stage { is_spread: true, ..Stage::new(Host::G1, overlap).with("concurrent", false) };
     let (paused, refining) = (stage(Overlap::BeforePauses(&[Request::Young; 2])), stage(Overlap::Refinement));
     let coarsening =
-        Stage { is_second_cycle: true, ..refining.clone().with("sparse_cards", 0).with("fine_tables", 1) };
+        Stage { is_refined: true, ..refining.clone().with("sparse_cards", 0).with("fine_tables", 1) };
     let helping = refining.clone().with("backlog", 0);
 
     let mut suites = Suites::new(subject);
@@ -110,7 +110,7 @@ pub fn by_region(subject: &Subject, tier: Tier) -> Vec<Suite> {
         allocating(2, 1, &[2]),
         tier.pick(5, 40, ALL),
     );
-    suites.add(Tso, &coarsening, plain(3, 1, &[3]), tier.pick(10, ALL, ALL));
+    suites.add(Tso, &coarsening, aged(plain(3, 1, &[3])), tier.pick(40, 1_000, ALL));
     suites.add(Tso, &helping, plain(3, 1, &[3]), tier.pick(10, 200, ALL));
     suites.add(Loom(2), &refining, plain(3, 1, &[2]), tier.pick(20, ALL, ALL));
     suites.list

@@ -1,7 +1,10 @@
 //! The collectors' own protocols, on whole collections.
 
-use gclab_barriers::Card;
-use gclab_collectors::parts::evacuator::{LOST_COPY, LOST_KEEP};
+use gclab_barriers::remembered_sets::COARSENED;
+use gclab_barriers::{Card, REFINED};
+use gclab_collectors::g1::{MID_MARKING, MIXED};
+use gclab_collectors::parts::evacuator::{LOST_COPY, LOST_KEEP, REMEMBERED_WORK};
+use gclab_collectors::parts::marking::BARRIER_WORK;
 use gclab_collectors::parts::swept::{HALF_SWEPT, LONG_HOLE};
 use gclab_runtime::collector::Request;
 
@@ -50,7 +53,7 @@ pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {
         check(
             "g1",
             "refinement, insertion with coarsening, evacuation during marking",
-            &[],
+            &[REFINED, COARSENED, MIXED, MID_MARKING, BARRIER_WORK, REMEMBERED_WORK],
             [of_each(g1), protocols::insertions(tier)].concat(),
         ),
     ]
@@ -132,13 +135,19 @@ fn g1(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let stage = |overlap| Stage { is_spread: true, ..Stage::new(Host::G1, overlap).with("max_age", 0) };
     let (marking, reclaiming) = (stage(Overlap::MARKING), stage(Overlap::RECLAIMING));
     let mixed = || aged(collecting(allocating(2, 1, &[3])));
+    // A cycle ends in a mixed collection, which then depends on a sparse, a fine or a coarse set.
+    let refined = [(4, 256), (0, 256), (0, 0)].map(|(sparse, fine)| Stage {
+        is_refined: true,
+        ..marking.clone().with("sparse_cards", sparse).with("fine_tables", fine)
+    });
 
     let mut suites = Suites::new(subject);
     suites.add(Tso, &marking, aged(Shape::new(2, 1, &[3], Kinds::LoadsAndChanges)), ALL);
+    refined.iter().for_each(|stage| suites.add(Tso, stage, aged(plain(3, 1, &[1])), ALL));
     suites.add(Tso, &marking, then_collecting(allocating(2, 1, &[3])), tier.pick(5, 12, 150));
     suites.add(Tso, &marking.with("max_age", 15), mixed(), tier.pick(10, 40, 600));
     suites.add(Tso, &reclaiming, plain(2, 1, &[2]), tier.pick(1, 1, 5));
     suites.add(Loom(1), &stage(Overlap::WHOLE_CYCLE), mixed(), tier.pick(1, 1, 10));
     // A post-barrier alone has had its larger sets in its own check.
-    [suites.list, by_region(subject, Tier::Weakening)].concat()
+    [suites.list, by_region(subject, tier.pick(Tier::Weakening, Tier::Weakening, Tier::Default))].concat()
 }

@@ -230,6 +230,7 @@ impl Display for Work {
         if let Some(bytes) = stage.heap_bytes {
             write!(out, ", heap: {bytes}")?;
         }
+        out.write_str(if stage.is_refined { ", refined beforehand" } else { "" })?;
         out.write_str(if stage.is_second_cycle { ", in a second cycle" } else { "" })?;
         out.write_str(if stage.is_spread { ", objects apart" } else { "" })
     }
