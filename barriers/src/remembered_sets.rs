@@ -165,9 +165,16 @@ impl<M: Memory> RememberedSets<M> {
 
     /// Whether the set stands for `card`. No thread may be adding.
     pub fn covers(&self, target: usize, card: usize) -> bool {
-        let mut is_found = false;
-        self.for_each_from(target, self.locate(card).0, &mut |covered| is_found |= covered == card);
-        is_found
+        let (source, offset) = self.locate(card);
+        match self.entry(target, source).load(Relaxed) {
+            0 => self.is_coarse(target, source),
+            entry @ FINE.. => {
+                self.fine_word(target, usize::from(entry - FINE), offset / 64).load(Relaxed) >> (offset % 64)
+                    & 1
+                    != 0
+            }
+            length => self.listed(target, source, length).any(|listed| listed == offset),
+        }
     }
 
     /// Shows `visit` every card that a set stands for, and empties it. No thread may be adding.

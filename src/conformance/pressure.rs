@@ -4,7 +4,7 @@ use gclab_collectors::counters::{
     ALLOCATION_STALLS, CONCURRENT_MODE_FAILURES, FULL_COLLECTIONS, MIXED_COLLECTIONS,
 };
 
-use gclab_runtime::options::Value::{self, Fraction, Number};
+use gclab_runtime::options::Value::{self, Flag, Fraction, Number};
 
 use super::Subject;
 use super::run::Tally;
@@ -47,7 +47,7 @@ pub(super) const PRESSURES: [Pressure; 4] = [
             ("sparse_cards", Number(0)),
             ("fine_tables", Number(1)),
             ("backlog", Number(0)),
-            ("pause_goal", Number(200_000)),
+            ("eager_refinement", Flag(true)),
         ],
         first_heap: 20 << 20,
     },
