@@ -206,7 +206,8 @@ impl Entries {
             .ok_or_else(|| Refusal::new("workloads", format!("there is no workload `{workload}`")))?;
         let &contract = self.sets.get(barriers).ok_or_else(|| {
             let names: Vec<_> = barriers.values().map(String::as_str).collect();
-            Refusal::new("collectors", format!("no collector runs with {}", names.join(" and ")))
+            let why = "beside a marking barrier only cards will do, since a log could name an object that has been freed";
+            Refusal::new("remembering", format!("{} do not combine: {why}", names.join(" and ")))
         })?;
         if configuration.wide_references {
             collector.wide.check(&heap_config(configuration), contract)?;

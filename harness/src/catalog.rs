@@ -31,7 +31,8 @@ pub fn modes(lab: &dyn Lab, collector: &About) -> Vec<Mode> {
         for value in alternatives(&setting.kind) {
             let condition = format!("{}: {}", setting.name, show(&value, &setting.kind));
             let other = mode(lab, collector, &defaults.clone().with(setting.name, value), Some(condition));
-            if (&other.defaults, &other.accepted) != (&modes[0].defaults, &modes[0].accepted) {
+            let differs = (&other.defaults, &other.accepted) != (&modes[0].defaults, &modes[0].accepted);
+            if differs && !other.accepted.is_empty() {
                 modes.push(other);
             }
         }
