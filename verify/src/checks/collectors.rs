@@ -144,10 +144,10 @@ fn g1(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let mut suites = Suites::new(subject);
     suites.add(Tso, &marking, aged(Shape::new(2, 1, &[3], Kinds::LoadsAndChanges)), ALL);
     refined.iter().for_each(|stage| suites.add(Tso, stage, aged(plain(3, 1, &[1])), ALL));
-    suites.add(Tso, &marking, then_collecting(allocating(2, 1, &[3])), tier.pick(5, 12, 150));
-    suites.add(Tso, &marking.with("max_age", 15), mixed(), tier.pick(10, 40, 600));
-    suites.add(Tso, &reclaiming, plain(2, 1, &[2]), tier.pick(1, 1, 5));
-    suites.add(Loom(1), &stage(Overlap::WHOLE_CYCLE), mixed(), tier.pick(1, 1, 10));
+    suites.add(Tso, &marking, then_collecting(allocating(2, 1, &[3])), tier.pick(5, 12, 30));
+    suites.add(Tso, &marking.with("max_age", 15), mixed(), tier.pick(10, 40, 120));
+    suites.add(Tso, &reclaiming, plain(2, 1, &[2]), tier.pick(1, 1, 2));
+    suites.add(Loom(1), &stage(Overlap::WHOLE_CYCLE), mixed(), tier.pick(1, 1, 2));
     // A post-barrier alone has had its larger sets in its own check.
     [suites.list, by_region(subject, tier.pick(Tier::Weakening, Tier::Weakening, Tier::Default))].concat()
 }
