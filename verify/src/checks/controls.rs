@@ -74,7 +74,9 @@ fn unfenced(shipped: Check, name: &str, summary: &str, fence: (&'static str, usi
 }
 
 fn initial_card<B: Barrier<Memory = gclab_runtime::memory::Native>>() -> Check {
-    let suites = collectors::cms(&Subject::of::<Pair<B, Card>>(), Tier::Default);
+    let mut suites = collectors::cms(&Subject::of::<Pair<B, Card>>(), Tier::Default);
+    // Only the sets without promotion: a promoted object has no initializing stores to dirty a card.
+    suites.truncate(2);
     new_check(B::ABOUT.name, B::ABOUT.summary, suites)
 }
 
