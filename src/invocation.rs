@@ -57,11 +57,13 @@ fn measurement(
         checksum,
         wall,
         cpu,
+        collector_cpu: None,
         latencies,
         events,
         counters,
         allocated_objects,
         allocated_bytes,
         metadata_bytes,
+        profile: BTreeMap::new(),
     })
 }

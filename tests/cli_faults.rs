@@ -76,13 +76,14 @@ impl Lab for FaultyLab {
 
 fn measurement(checksum: u64) -> Measurement {
     let ms = Duration::from_millis;
-    let event = |name, kind| Event { name, start: ms(1), kind };
+    let event = |name, kind| Event::new(name, ms(1), kind);
     let mut latencies = empty_histogram();
     (1..=1000).for_each(|ns| latencies.record(ns).unwrap());
     Measurement {
         checksum,
         wall: ms(40),
         cpu: ms(50),
+        collector_cpu: Some(ms(15)),
         latencies,
         events: vec![
             event("young", EventKind::Pause(ms(2))),
@@ -95,6 +96,7 @@ fn measurement(checksum: u64) -> Measurement {
         allocated_objects: 5,
         allocated_bytes: 80,
         metadata_bytes: 9,
+        profile: BTreeMap::new(),
     }
 }
 

@@ -47,7 +47,18 @@ fn invoke(settings: &Settings, invocation: u64, folder: &Folder) -> Result<Recor
     let Outcome { status, message, peak_rss_bytes, metrics } =
         process::invoke(settings, &folder.invocation_stem(settings, invocation))?;
     let settings = settings.clone();
-    Ok(Record { format: FORMAT, settings, invocation, started, status, message, peak_rss_bytes, metrics })
+    let host = sysinfo::System::host_name();
+    Ok(Record {
+        format: FORMAT,
+        settings,
+        invocation,
+        started,
+        host,
+        status,
+        message,
+        peak_rss_bytes,
+        metrics,
+    })
 }
 
 /// Keeps `runs.jsonl` true after every run.

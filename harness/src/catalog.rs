@@ -86,6 +86,8 @@ fn works(lab: &dyn Lab, collector: &About, barriers: &BarrierSet, options: &Opti
         gc_threads: 1,
         seed: 1,
         check_heap: false,
+        rider: None,
+        profile: false,
     };
     let accepts =
         |workload| [false, true].iter().any(|&wide| lab.check(&configuration(workload, wide)).is_ok());

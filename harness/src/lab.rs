@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub use gclab_report::record::Rider;
 use gclab_runtime::events::Event;
 use gclab_runtime::options::Options;
 use gclab_runtime::plugin::{About, Refusal, Role};
@@ -37,6 +38,9 @@ pub struct Configuration {
     pub collector: String,
     /// The name of the barrier in each role.
     pub barriers: BTreeMap<Role, String>,
+    /// A barrier that the collector does not need, there to have its cost measured. It is not among
+    /// `barriers`, and its settings are among `collector_options`.
+    pub rider: Option<Rider>,
     /// The settings of the collector and of its barriers, which share a mapping in the file.
     pub collector_options: Options,
     /// The workload's name.
@@ -55,6 +59,8 @@ pub struct Configuration {
     pub seed: u64,
     /// Whether to retrace and check the heap around every collection.
     pub check_heap: bool,
+    /// Whether to fill [`Measurement::profile`], at any cost in time.
+    pub profile: bool,
 }
 
 /// What an invocation measured. All but the checksum and the metadata cover the measured
@@ -67,6 +73,8 @@ pub struct Measurement {
     pub wall: Duration,
     /// Processor time of all threads.
     pub cpu: Duration,
+    /// The part of that which went to collector threads and to pauses.
+    pub collector_cpu: Option<Duration>,
     /// Nanoseconds per operation, to three significant digits; in an open loop, from its intended start.
     pub latencies: Histogram<u64>,
     /// The collector's events, timed from the first measured operation.
@@ -79,6 +87,8 @@ pub struct Measurement {
     pub allocated_bytes: u64,
     /// The size of the side tables, such as cards and mark bitmaps.
     pub metadata_bytes: u64,
+    /// What a profiling run counted, by name. Empty in any other run.
+    pub profile: BTreeMap<String, f64>,
 }
 
 /// Why an invocation has no measurement.

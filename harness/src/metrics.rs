@@ -21,7 +21,7 @@ pub fn save(measurement: Measurement, stem: &Path) -> Result<Metrics> {
             EventKind::Pause { duration_ns } => pauses.add(name, duration_ns)?,
             EventKind::Phase { duration_ns } => phases.add(name, duration_ns)?,
             EventKind::Stall { duration_ns } => stalls.add(name, duration_ns)?,
-            EventKind::Count { .. } => {}
+            EventKind::Count { .. } | EventKind::Level { .. } => {}
         }
     }
     let latency = measurement.latencies;
@@ -29,6 +29,7 @@ pub fn save(measurement: Measurement, stem: &Path) -> Result<Metrics> {
         checksum: format!("{:016x}", measurement.checksum),
         wall_ns: nanoseconds(measurement.wall),
         cpu_ns: nanoseconds(measurement.cpu),
+        collector_cpu_ns: measurement.collector_cpu.map(nanoseconds),
         operations: latency.len(),
         latency_p50_ns: latency.value_at_quantile(0.5),
         latency_p99_ns: latency.value_at_quantile(0.99),
@@ -40,9 +41,9 @@ pub fn save(measurement: Measurement, stem: &Path) -> Result<Metrics> {
         stall_count: stalls.all.count,
         stall_total_ns: stalls.all.total_ns,
         stall_max_ns: stalls.all.max_ns,
-        allocated_objects: measurement.allocated_objects,
+        allocated_objects: Some(measurement.allocated_objects),
         allocated_bytes: measurement.allocated_bytes,
-        metadata_bytes: measurement.metadata_bytes,
+        metadata_bytes: Some(measurement.metadata_bytes),
         counters: measurement.counters,
         pauses: pauses.by_name,
         phases: phases.by_name,
@@ -78,8 +79,10 @@ fn event(event: &runtime::Event) -> Event {
         runtime::EventKind::Phase(duration) => EventKind::Phase { duration_ns: nanoseconds(duration) },
         runtime::EventKind::Stall(duration) => EventKind::Stall { duration_ns: nanoseconds(duration) },
         runtime::EventKind::Count(amount) => EventKind::Count { amount },
+        runtime::EventKind::Level(bytes) => EventKind::Level { bytes },
     };
-    Event { name: event.name.to_owned(), start_ns: nanoseconds(event.start), kind }
+    let (cause, slowest) = (event.cause.map(str::to_owned), event.slowest.as_deref().map(str::to_owned));
+    Event { name: event.name.to_owned(), start_ns: nanoseconds(event.start), kind, cause, slowest }
 }
 
 pub fn nanoseconds(duration: Duration) -> u64 {

@@ -26,6 +26,8 @@ pub fn configuration(settings: &Settings) -> Configuration {
         gc_threads: settings.gc_threads,
         seed: settings.seed,
         check_heap: settings.check_heap,
+        rider: settings.rider.clone(),
+        profile: settings.profile,
     }
 }
 

@@ -8,10 +8,12 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::record::{FORMAT, Record, Settings, Status};
+use crate::record::{FORMAT, Noise, Profile, Record, Settings, Status};
 
 const RUNS: &str = "runs.jsonl";
 const MANIFEST: &str = "manifest.json";
+const PROFILES: &str = "profiles.jsonl";
+const NOISE: &str = "noise.jsonl";
 const INVOCATIONS: &str = "invocations";
 
 /// What was planned, and where it ran.
@@ -44,6 +46,9 @@ pub struct Build {
     pub opt_level: String,
     /// Extra flags of the compiler.
     pub rustflags: String,
+    /// Tells apart any two builds, even of one commit or of a user's own crate.
+    #[serde(default)]
+    pub fingerprint: Option<String>,
 }
 
 /// The machine that ran an experiment.
@@ -128,18 +133,38 @@ impl Folder {
 
     /// Reads `runs.jsonl`, less a last line that an interruption cut short.
     pub fn records(&self) -> Result<Vec<Record>> {
-        let text = self.read(RUNS)?;
-        let mut records = Vec::new();
-        for (index, line) in text.split_inclusive('\n').enumerate() {
-            match parse_record(line) {
-                Ok(record) => records.push(record),
+        self.lines(RUNS, parse_record)
+    }
+
+    /// Reads `profiles.jsonl`, which is there only with `profile: true`.
+    pub fn profiles(&self) -> Result<Vec<Profile>> {
+        self.optional_lines(PROFILES)
+    }
+
+    /// Reads `noise.jsonl`, the idle controls. Older folders have none.
+    pub fn noise(&self) -> Result<Vec<Noise>> {
+        self.optional_lines(NOISE)
+    }
+
+    fn optional_lines<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        if !self.0.join(name).exists() {
+            return Ok(Vec::new());
+        }
+        self.lines(name, |line| Ok(serde_json::from_str(line)?))
+    }
+
+    fn lines<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        for (index, line) in self.read(name)?.split_inclusive('\n').enumerate() {
+            match parse(line) {
+                Ok(value) => values.push(value),
                 Err(_) if !line.ends_with('\n') || line.trim().is_empty() => {}
                 Err(error) => {
-                    return Err(error.context(format!("{}:{}", self.0.join(RUNS).display(), index + 1)));
+                    return Err(error.context(format!("{}:{}", self.0.join(name).display(), index + 1)));
                 }
             }
         }
-        Ok(records)
+        Ok(values)
     }
 
     fn read(&self, name: &str) -> Result<String> {

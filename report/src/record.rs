@@ -1,4 +1,4 @@
-//! One line of `runs.jsonl`.
+//! The lines of `runs.jsonl`, `profiles.jsonl` and `noise.jsonl`.
 //!
 //! Every later release must read what this one writes: add fields with `#[serde(default)]`, and never
 //! change what one means.
@@ -23,6 +23,9 @@ pub struct Record {
     pub invocation: u64,
     /// When its process started, in RFC 3339.
     pub started: String,
+    /// The name of the machine that ran it. On a cluster that differs from the manifest's.
+    #[serde(default)]
+    pub host: Option<String>,
     /// How it ended.
     pub status: Status,
     /// What went wrong, unless the status is `ok`.
@@ -67,14 +70,23 @@ pub struct Settings {
     pub collector: String,
     /// The barrier in each role.
     pub barriers: BTreeMap<String, String>,
+    /// A barrier that the collector does not need, there to have its cost measured.
+    #[serde(default)]
+    pub rider: Option<Rider>,
     /// The settings of the collector and its barriers.
     pub collector_options: BTreeMap<String, Scalar>,
     /// The workload's name.
     pub workload: String,
     /// The settings of the workload.
     pub workload_options: BTreeMap<String, Scalar>,
+    /// With `rate: 50%`, 0.5. The `rate` among the workload's settings is what that came to.
+    #[serde(default)]
+    pub load_fraction: Option<f64>,
     /// All object memory.
     pub heap_bytes: u64,
+    /// With `heap: 3x`, 3. `heap_bytes` is what that came to.
+    #[serde(default)]
+    pub heap_multiple: Option<f64>,
     /// `narrow` or `wide`.
     pub references: String,
     /// How many mutators run.
@@ -85,6 +97,9 @@ pub struct Settings {
     pub seed: u64,
     /// Whether the heap is checked around every collection.
     pub check_heap: bool,
+    /// Whether the run counts instead of timing. True only in a [`Profile`].
+    #[serde(default)]
+    pub profile: bool,
     /// How long an invocation's process may live.
     pub timeout_ns: u64,
     /// How many invocations are planned.
@@ -99,6 +114,15 @@ impl Settings {
             _ => None,
         }
     }
+}
+
+/// What `measure` and `active` chose.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rider {
+    /// The barrier's name.
+    pub barrier: String,
+    /// Whether it does its work, as opposed to only testing that there is none.
+    pub active: bool,
 }
 
 /// The value of a plug-in's setting.
@@ -144,6 +168,9 @@ pub struct Metrics {
     pub checksum: String,
     pub wall_ns: u64,
     pub cpu_ns: u64,
+    /// The part of `cpu_ns` that went to collector threads and to pauses, where it is known.
+    #[serde(default)]
+    pub collector_cpu_ns: Option<u64>,
     pub operations: u64,
     pub latency_p50_ns: u64,
     pub latency_p99_ns: u64,
@@ -155,13 +182,48 @@ pub struct Metrics {
     pub stall_count: u64,
     pub stall_total_ns: u64,
     pub stall_max_ns: u64,
-    pub allocated_objects: u64,
+    /// A JVM does not tell.
+    pub allocated_objects: Option<u64>,
     pub allocated_bytes: u64,
-    pub metadata_bytes: u64,
+    /// A JVM does not tell.
+    pub metadata_bytes: Option<u64>,
     pub counters: BTreeMap<String, u64>,
     pub pauses: BTreeMap<String, Tally>,
     pub phases: BTreeMap<String, Tally>,
     pub stalls: BTreeMap<String, Tally>,
+}
+
+/// An untimed run that counted what a workload does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    /// The configuration that it ran under.
+    #[serde(flatten)]
+    pub settings: Settings,
+    /// How it ended.
+    pub status: Status,
+    /// What went wrong, unless the status is `ok`.
+    pub message: Option<String>,
+    /// What it counted, by name. Empty unless the status is `ok`.
+    pub figures: BTreeMap<String, f64>,
+}
+
+/// An idle control: between two runs, threads did nothing but read the clock. Any gap between two
+/// readings is time that the host took, and would have taken from a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Noise {
+    /// The name of the machine.
+    pub host: Option<String>,
+    /// When it began, in RFC 3339.
+    pub started: String,
+    /// How long it watched, summed over its threads.
+    pub watched_ns: u64,
+    /// The gaps of at least [`Noise::GAP_NS`], over all threads.
+    pub gaps: Tally,
+}
+
+impl Noise {
+    /// A shorter gap is an ordinary interrupt.
+    pub const GAP_NS: u64 = 100_000;
 }
 
 /// How often something happened and how long it took.

@@ -55,13 +55,19 @@ pub fn empty_histogram() -> Histogram<u64> {
 /// Something that the collector did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
-    /// The pause's or phase's name, the stall's cause, or the counter.
+    /// The pause's or phase's name, the stall's cause, the counter or the level.
     pub name: String,
     /// Since the first measured operation.
     pub start_ns: u64,
     /// What sort of thing it was.
     #[serde(flatten)]
     pub kind: EventKind,
+    /// Why a pause was requested, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// The name of the thread that a pause waited for longest, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slowest: Option<String>,
 }
 
 /// The sorts of [`Event`].
@@ -73,6 +79,16 @@ pub enum EventKind {
     Phase { duration_ns: u64 },
     Stall { duration_ns: u64 },
     Count { amount: u64 },
+    Level { bytes: u64 },
+}
+
+/// Reads what [`write_events`] wrote.
+pub fn read_events(stem: &Path) -> Result<Vec<Event>> {
+    let path = stem.with_extension("events.jsonl");
+    let read = || -> Result<Vec<Event>> {
+        Ok(fs::read_to_string(&path)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Writes `<stem>.events.jsonl`.

@@ -27,6 +27,7 @@ fn record(collector: &str, checksum: &str) -> Record {
         settings,
         invocation: 1,
         started,
+        host: None,
         status,
         message: None,
         peak_rss_bytes: None,

@@ -37,7 +37,7 @@ impl<'a, M: Memory> Context<'a, M> {
         let result = world.or_fail(|| stopped.checked(work));
         // Read first: a thread that the release wakes may take this one's core for a whole time slice.
         let kind = EventKind::Pause(world.events.now() - start);
-        world.events.record(Event { name: stopped.name.get(), start, kind });
+        world.events.record(Event::new(stopped.name.get(), start, kind));
         world.safepoints.release(&others);
         Some(result)
     }

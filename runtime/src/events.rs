@@ -2,21 +2,30 @@
 //! derives from it. It is outside [`Memory`](crate::memory::Memory), since no protocol reads it.
 
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Something that a collector did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
-    /// The pause's or phase's name, the stall's cause, or the counter.
+    /// The pause's or phase's name, the stall's cause, the counter or the level.
     pub name: &'static str,
     /// When it began, since the heap was made.
     pub start: Duration,
     /// What sort of thing it was.
     pub kind: EventKind,
+    /// Why a pause was requested.
+    pub cause: Option<&'static str>,
+    /// The name of the thread that a pause waited for longest.
+    pub slowest: Option<Arc<str>>,
 }
 
 impl Event {
+    /// An event with neither a cause nor a slowest thread.
+    pub fn new(name: &'static str, start: Duration, kind: EventKind) -> Self {
+        Self { name, start, kind, cause: None, slowest: None }
+    }
+
     /// The part of it that lies in `span`, timed from the start of that.
     pub fn within(mut self, span: Range<Duration>) -> Option<Self> {
         let start = self.start.max(span.start);
@@ -24,7 +33,7 @@ impl Event {
             EventKind::Pause(length) | EventKind::Phase(length) | EventKind::Stall(length) => {
                 *length = (self.start + *length).min(span.end).checked_sub(start)?;
             }
-            EventKind::Count(_) => span.contains(&self.start).then_some(())?,
+            EventKind::Count(_) | EventKind::Level(_) => span.contains(&self.start).then_some(())?,
         }
         Some(Self { start: start - span.start, ..self })
     }
@@ -41,6 +50,8 @@ pub enum EventKind {
     Stall(Duration),
     /// A counter grew by this much.
     Count(u64),
+    /// Something, such as `heap_used`, stood at this many bytes.
+    Level(u64),
 }
 
 /// A heap's events, buffered in memory.
@@ -63,7 +74,12 @@ impl Events {
 
     /// Adds to a counter.
     pub fn count(&self, counter: &'static str, amount: u64) {
-        self.record(Event { name: counter, start: self.now(), kind: EventKind::Count(amount) });
+        self.record(Event::new(counter, self.now(), EventKind::Count(amount)));
+    }
+
+    /// Notes how many bytes something holds now. The heap's occupancy is called `heap_used`.
+    pub fn level(&self, name: &'static str, bytes: u64) {
+        self.record(Event::new(name, self.now(), EventKind::Level(bytes)));
     }
 
     /// Runs `work` and records it as a phase.
@@ -84,7 +100,7 @@ impl Events {
     ) -> R {
         let start = self.now();
         let result = work();
-        self.record(Event { name, start, kind: kind(self.now() - start) });
+        self.record(Event::new(name, start, kind(self.now() - start)));
         result
     }
 

@@ -73,5 +73,6 @@ fn this_build() -> Build {
         target: env!("GCLAB_TARGET").to_owned(),
         opt_level: env!("GCLAB_OPT_LEVEL").to_owned(),
         rustflags: env!("GCLAB_RUSTFLAGS").to_owned(),
+        fingerprint: None,
     }
 }

@@ -39,6 +39,8 @@ impl Subject {
             gc_threads: 1,
             seed: 1,
             check_heap: true,
+            rider: None,
+            profile: false,
         };
         configuration.wide_references = lab.check(&configuration).is_err();
         configuration
