@@ -1,7 +1,7 @@
 //! The core workloads against the results of their Java definition.
 
 use gclab_harness::lab::{Configuration, Failure, Lab, Measurement};
-use gclab_runtime::options::Options;
+use gclab_runtime::options::{Options, Value};
 
 use super::Subject;
 use super::pressure::{PRESSURES, Pressure};
@@ -167,6 +167,11 @@ impl Case<'_> {
         };
         try_change(lab, &mut configuration, |changed| changed.gc_threads = self.gc_threads);
         try_change(lab, &mut configuration, |changed| changed.wide_references = self.is_wide);
+        // Every pause retraces the heap twice, so their number must not follow the load of the machine.
+        // Random programs try short goals.
+        if self.subject.settings(lab).iter().any(|setting| setting.name == "pause_goal") {
+            try_option(lab, &mut configuration, "pause_goal", Value::Number(10_000_000_000));
+        }
         configuration.heap_bytes <<= u32::from(configuration.wide_references);
         configuration
     }
