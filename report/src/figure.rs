@@ -8,7 +8,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::results::{Distribution, Panel, Series};
 use crate::summary::heading;
-use crate::text::one_line;
+use crate::text::{one_line, trimmed};
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 /// The inverse of the share of samples above a percentile, and the milliseconds at it.
@@ -133,10 +133,6 @@ fn draw_line(area: &Area<'_>, index: usize, pixels: Vec<(i32, i32)>) -> Result<(
         }
     }
     Ok(())
-}
-
-fn trimmed(number: f64) -> String {
-    format!("{number:.10}").trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
 #[cfg(test)]

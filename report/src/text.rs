@@ -36,3 +36,15 @@ pub fn one_line(text: &str) -> String {
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// A number without trailing zeros, or the noise of binary fractions.
+pub fn trimmed(number: f64) -> String {
+    format!("{number:.10}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// The distinct texts in their order, with commas between.
+pub fn listed(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut seen = std::collections::BTreeSet::new();
+    let texts = texts.into_iter().map(|text| text.as_ref().to_owned());
+    texts.filter(|text| seen.insert(text.clone())).collect::<Vec<_>>().join(", ")
+}
