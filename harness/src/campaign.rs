@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use gclab_report::checksums::{self, Work};
 use gclab_report::folder::Folder;
-use gclab_report::record::{FORMAT, Record, Settings, Status};
+use gclab_report::record::{FORMAT, Profile, Record, Settings, Status};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::child::Outcome;
@@ -42,9 +42,17 @@ pub fn run(configurations: &[Settings], folder: &Folder) -> Result<()> {
     Ok(())
 }
 
+/// Adds an untimed run that counts what the workload does.
+pub fn profile(settings: &Settings, folder: &Folder) -> Result<()> {
+    let settings = Settings { profile: true, ..settings.clone() };
+    let Outcome { status, message, profile, .. } =
+        process::invoke(&settings, &folder.invocation_stem(&settings, 0))?;
+    folder.append_profile(&Profile { settings, status, message, figures: profile })
+}
+
 fn invoke(settings: &Settings, invocation: u64, folder: &Folder) -> Result<Record> {
     let started = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-    let Outcome { status, message, peak_rss_bytes, metrics } =
+    let Outcome { status, message, peak_rss_bytes, metrics, .. } =
         process::invoke(settings, &folder.invocation_stem(settings, invocation))?;
     let settings = settings.clone();
     let host = sysinfo::System::host_name();

@@ -3,6 +3,7 @@
 //! It reads its settings as one line of JSON on standard input, and leaves its outcome in a file, so that
 //! a plug-in may print whatever it likes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io, process, thread};
 
@@ -24,11 +25,12 @@ pub(crate) struct Outcome {
     pub message: Option<String>,
     pub peak_rss_bytes: Option<u64>,
     pub metrics: Option<Metrics>,
+    pub profile: BTreeMap<String, f64>,
 }
 
 impl Outcome {
     pub fn failed(status: Status, message: String) -> Self {
-        Self { status, message: Some(message), peak_rss_bytes: None, metrics: None }
+        Self { status, message: Some(message), peak_rss_bytes: None, metrics: None, profile: BTreeMap::new() }
     }
 
     pub fn path(stem: &Path) -> PathBuf {
@@ -47,9 +49,12 @@ pub fn serve(lab: &dyn Lab, stem: &Path) -> Result<()> {
     let result = lab.invoke(&settings::configuration(&settings));
     let peak_rss_bytes = host::peak_rss_bytes();
     let outcome = match result {
-        Ok(measurement) => {
+        Ok(mut measurement) => {
+            // JSON has no other numbers.
+            measurement.profile.retain(|_, figure| figure.is_finite());
+            let profile = measurement.profile.clone();
             let metrics = Some(metrics::save(measurement, stem)?);
-            Outcome { status: Status::Ok, message: None, peak_rss_bytes, metrics }
+            Outcome { status: Status::Ok, message: None, peak_rss_bytes, metrics, profile }
         }
         Err(Failure::OutOfMemory) => {
             let message = format!("out of memory in a heap of {}", text::bytes(settings.heap_bytes));

@@ -9,6 +9,7 @@ use gclab_report::text;
 use gclab_runtime::options::{Kind, Options, Value};
 use gclab_runtime::plugin::Role;
 
+use crate::experiment::common::RATE;
 use crate::lab::Configuration;
 
 /// What a lab needs of these settings.
@@ -31,6 +32,14 @@ pub fn configuration(settings: &Settings) -> Configuration {
     }
 }
 
+/// A run of the same work for calibration, in a closed loop. It belongs to no configuration, and nothing in
+/// it changes when invocations are added.
+pub(crate) fn closed_loop(settings: &Settings) -> Settings {
+    let mut closed = Settings { configuration: 0, invocations: 1, load_fraction: None, ..settings.clone() };
+    closed.workload_options.entry(RATE.to_owned()).and_modify(|rate| *rate = Scalar::Number(0));
+    closed
+}
+
 /// A value as an experiment file would give it.
 pub fn show(value: &Value, kind: &Kind) -> String {
     match (value, kind) {
@@ -38,6 +47,8 @@ pub fn show(value: &Value, kind: &Kind) -> String {
         (Value::Number(nanos), Kind::Time { .. }) => {
             humantime::format_duration(Duration::from_nanos(*nanos)).to_string()
         }
+        (Value::Fraction(multiple), Kind::Bytes { .. }) => format!("{}x", text::trimmed(*multiple)),
+        (Value::Fraction(share), Kind::Count { .. }) => format!("{}%", text::trimmed(share * 100.0)),
         (Value::Number(number), _) => number.to_string(),
         (Value::Flag(flag), _) => flag.to_string(),
         (Value::Fraction(fraction), _) => fraction.to_string(),

@@ -4,10 +4,10 @@ mod fake;
 
 use std::collections::BTreeSet;
 
-use fake::{FakeLab, parse};
+use fake::{FakeLab, experiment, parse};
 use gclab_harness::catalog;
 use gclab_harness::lab::Lab;
-use gclab_report::record::{Scalar, Settings};
+use gclab_report::record::{Rider, Scalar, Settings};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
@@ -87,6 +87,60 @@ fn entries_override_the_top_of_the_file() {
 }
 
 #[test]
+fn a_rider_is_swept_with_its_own_settings_and_always_shows_in_the_label() {
+    let text = "collectors: {name: mark-compact, measure: [none, satb, card], active: [no, yes], card_size: 128}\n\
+                workloads: trees";
+    let rows = ["", " +satb active=false", " +satb active=true", " +card active=false", " +card active=true"];
+    assert_eq!(labels(text), rows.map(|row| format!("mark-compact{row} | trees")));
+    let all = parse(text).unwrap();
+    assert_eq!((&all[0].rider, all[0].collector_options.len()), (&None, 0));
+    assert_eq!(all[3].rider, Some(Rider { barrier: "card".to_owned(), active: false }));
+    assert_eq!(all[3].collector_options, [("card_size".to_owned(), Scalar::Number(128))].into());
+    assert!(all[3].barriers.is_empty());
+    let text = "collectors: {name: mark-compact, label: mc, measure: [none, satb]}\nworkloads: trees";
+    assert_eq!(labels(text), ["mc | trees", "mc +satb | trees"]);
+}
+
+#[test]
+fn references_are_wide_only_where_they_must_be() {
+    assert_eq!([with("heap: 8g").references, with("heap: 9g").references], ["narrow", "wide"]);
+    refused(&format!("{MINIMAL}heap: 9g\nreferences: narrow"), 3, "reach 8 GiB");
+}
+
+#[test]
+fn each_workload_configuration_is_profiled_once() {
+    let text = "collectors: [serial, mark-compact]\nworkloads: {name: trees, ops: [1, 2]}\nprofile: true";
+    assert_eq!(experiment(text).unwrap().runs.profiled, [1, 3].into());
+    let text = "collectors: [serial, {name: mark-compact, profile: true}]\nworkloads: [trees, cache]";
+    assert_eq!(experiment(text).unwrap().runs.profiled, [2, 4].into());
+}
+
+#[test]
+fn a_minimum_heap_is_sought_once_for_each_work() {
+    let text = "collectors: [serial, mark-sweep]\nworkloads: [trees, cache]\nheap: [1.5x, 3X]\nrate: [7%, 900]\n\
+                min_heap_collector: mark-compact";
+    assert_eq!(labels(text)[1], "serial | trees rate=7% heap=3x");
+    let runs = experiment(text).unwrap().runs;
+    let second = &runs.configurations[1];
+    assert_eq!((second.heap_multiple, second.load_fraction), (Some(3.0), Some(0.07)));
+    let searches =
+        runs.heap_searches.iter().map(|it| (it.collector.as_str(), it.workload.as_str(), it.rate()));
+    assert_eq!(
+        searches.collect::<Vec<_>>(),
+        [("mark-compact", "trees", None), ("mark-compact", "cache", None)]
+    );
+}
+
+#[test]
+fn the_keys_of_the_report_are_read_and_checked_on_their_lines() {
+    let text = format!("{MINIMAL}Baseline: Serial\nlogs: yes\nfigures:\n  - {{kind: Latency}}\n");
+    let presentation = experiment(&text).unwrap().presentation;
+    assert!(presentation.logs && !presentation.timelines && presentation.figures.len() == 1);
+    refused(&format!("{text}  - {{kind: line, x: haep, y: wall}}"), 7, "figure 2");
+    refused(&format!("{text}  - {{kind: latency, colour: red}}"), 7, "colour");
+}
+
+#[test]
 fn values_may_be_written_as_people_write_them() {
     for heap in ["512m", "512M", "512 MB", "512mib", "0.5GiB", "'524288k'", "536_870_912"] {
         assert_eq!(with(&format!("heap: {heap}")).heap_bytes, 512 << 20, "{heap}");
@@ -146,9 +200,19 @@ fn a_bad_setting_is_refused_on_its_line() {
         ("concurrent: true", "collector mark-sweep"),
         ("label: x", "belongs in the entry"),
         ("name: \"a\\nb\"", "one line"),
-        ("heap: 3x", "not supported yet"),
-        ("rate: 50%", "not supported yet"),
-        ("baseline: {collector: serial}", "not supported yet"),
+        ("heap: 0x", "from 0.1x to 1000x"),
+        ("heap: nanx", "from 0.1x to 1000x"),
+        ("rate: 0%", "from 0.1% to 1000%"),
+        ("rate: 0.5", "as in 50%"),
+        ("min_heap_collector: seriall", "did you mean `serial`"),
+        ("min_heap_collector: {name: serial, young: [0.1, 0.2]}", "cannot be swept"),
+        ("min_heap_collector: {name: serial, yuong: 0.1}", "did you mean `young`"),
+        ("measure: stab", "did you mean `satb`"),
+        ("active: true", "goes with `measure`"),
+        ("profile: [true, false]", "not a list"),
+        ("baseline: {collector: mark-compact}", "no configuration has"),
+        ("figures: [{kind: pie}]", "figure 1"),
+        ("logs: maybe", "`logs`"),
         ("heap: a: b", "invalid YAML"),
         ("x-loop: &a [*a]", "alias"),
     ] {

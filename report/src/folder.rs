@@ -110,8 +110,17 @@ impl Folder {
 
     /// Adds a line to `runs.jsonl`.
     pub fn append(&self, record: &Record) -> Result<()> {
-        let (path, line) = (self.0.join(RUNS), record.to_line()?);
-        let file = File::options().append(true).open(&path);
+        self.append_line(RUNS, &record.to_line()?)
+    }
+
+    /// Adds a line to `profiles.jsonl`.
+    pub fn append_profile(&self, profile: &Profile) -> Result<()> {
+        self.append_line(PROFILES, &(serde_json::to_string(profile)? + "\n"))
+    }
+
+    fn append_line(&self, name: &str, line: &str) -> Result<()> {
+        let path = self.0.join(name);
+        let file = File::options().create(true).append(true).open(&path);
         file.and_then(|mut file| file.write_all(line.as_bytes()))
             .with_context(|| format!("cannot write {}", path.display()))
     }

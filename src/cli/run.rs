@@ -26,16 +26,24 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, lab: &dyn Lab) -> Result<ExitCode, Error> {
     let host = host::describe();
-    let Experiment { name, source, configurations } =
+    let Experiment { name, source, runs, presentation } =
         Experiment::load(&arguments.file, lab, &host).map_err(Error::BadInput)?;
+    let configurations = runs.configurations;
     if arguments.dry_run {
         return print(&listing(&configurations)).map(|()| ExitCode::SUCCESS);
+    }
+    if configurations.iter().any(|it| it.heap_multiple.or(it.load_fraction).is_some()) {
+        return Err(Error::BadInput(anyhow::anyhow!("heaps and rates cannot be calibrated yet")));
     }
     let folder = arguments.out.as_ref().map_or_else(|| free_folder(&name), Folder::at);
     let manifest = Manifest { format: FORMAT, name, build: this_build(), host, configurations };
     folder.create(&manifest, &source).map_err(Error::BadInput)?;
+    presentation.save(&folder).map_err(Error::Failed)?;
     eprintln!("{}, into {}", extent(&manifest.configurations), folder.path().display());
     campaign::run(&manifest.configurations, &folder).map_err(Error::Failed)?;
+    for number in runs.profiled {
+        campaign::profile(&manifest.configurations[number - 1], &folder).map_err(Error::Failed)?;
+    }
     conclude(&gclab_report::write(&folder).map_err(Error::Failed)?, &folder)
 }
 

@@ -1,5 +1,6 @@
 //! The settings that belong to no plug-in.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use gclab_report::folder::Host;
@@ -14,9 +15,31 @@ pub const TIMEOUT: &str = "timeout";
 /// That time, unless it is given.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
+/// The workloads' setting that may be a share of what the slowest collector sustains.
+pub const RATE: &str = "rate";
+/// What that share may be. Above 1, it overloads that collector.
+pub const LOAD_FRACTIONS: RangeInclusive<f64> = 0.001..=10.0;
+/// What a multiple of the minimum heap may be.
+pub const HEAP_MULTIPLES: RangeInclusive<f64> = 0.1..=1000.0;
+/// The key of the collector under which the minimum heap is found.
+pub const MIN_HEAP_COLLECTOR: &str = "min_heap_collector";
+/// That collector, unless it is given.
+pub const DEFAULT_MIN_HEAP_COLLECTOR: &str = "serial";
+
+/// The key of a barrier that rides on a collector to have its cost measured.
+pub const MEASURE: &str = "measure";
+/// Stands for no such barrier, so that a sweep can hold its own baseline.
+pub const NO_RIDER: &str = "none";
+/// Goes with [`MEASURE`].
+pub const ACTIVE: Setting = Setting {
+    name: "active",
+    help: "whether the barrier that `measure` names does its work, or only tests that there is none",
+    kind: Kind::Flag { default: true },
+};
+
 pub(crate) const HEAP: Setting = Setting {
     name: "heap",
-    help: "all object memory, copy reserves included",
+    help: "all object memory, copy reserves included, or a multiple of the minimum such as 3x",
     kind: Kind::Bytes { default: 256 << 20, min: 64 << 10, max: u64::MAX, power_of_two: false },
 };
 pub(crate) const THREADS: Setting = Setting {
@@ -29,8 +52,11 @@ pub(super) const SEED: Setting = Setting {
     help: "the workload's seed, the same in every invocation",
     kind: Kind::Count { default: 1, min: 0, max: u64::MAX },
 };
-pub(super) const REFERENCES: Setting =
-    Setting { name: "references", help: "32-bit or 64-bit slots", kind: Kind::Choice(&["narrow", "wide"]) };
+pub(crate) const REFERENCES: Setting = Setting {
+    name: "references",
+    help: "32-bit or 64-bit slots; if not given, wide where narrow cannot work",
+    kind: Kind::Choice(&["narrow", "wide"]),
+};
 pub(super) const CHECK_HEAP: Setting = Setting {
     name: "check_heap",
     help: "retrace and check the heap around every collection; not for timing",
@@ -42,6 +68,13 @@ pub const INVOCATIONS: Setting = Setting {
     name: "invocations",
     help: "fresh processes per configuration",
     kind: Kind::Count { default: 3, min: 1, max: MAX_RUNS as u64 },
+};
+
+/// Whether to add an untimed run that counts. It cannot be swept.
+pub const PROFILE: Setting = Setting {
+    name: "profile",
+    help: "add an untimed run of each workload that counts what it does",
+    kind: Kind::Flag { default: false },
 };
 
 pub(super) fn gc_threads(host: &Host) -> Setting {

@@ -19,7 +19,8 @@ pub fn finish(drafts: &[&Draft]) -> Vec<String> {
     }
     let label = |draft: &&Draft| {
         let telling = draft.facts.iter().filter(|(key, _)| values[&(draft.base.as_str(), *key)].len() > 1);
-        telling.fold(draft.base.clone(), |label, (_, words)| format!("{label} {words}"))
+        let words = telling.map(|(_, words)| words).filter(|words| !words.is_empty());
+        words.fold(draft.base.clone(), |label, words| format!("{label} {words}"))
     };
     drafts.iter().map(label).collect()
 }

@@ -1,25 +1,30 @@
 //! Reads an experiment file into configurations that are known to be able to run.
 //!
 //! `yaml` builds a tree with lines; `sweep` multiplies the lists of each collector and workload; `plan`
-//! pairs those, labels them and has the lab check them; `stray` explains any key that nothing read.
+//! pairs those, labels them and has `fit` check them; `stray` explains any key that nothing read.
 
 pub mod common;
 mod error;
+pub(crate) mod fit;
 mod labels;
 mod plan;
+mod presentation;
 mod scope;
 mod stray;
 mod sweep;
 mod value;
 mod yaml;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
 use gclab_report::folder::Host;
+use gclab_report::presentation::Presentation;
 use gclab_report::record::Settings;
+use serde::{Deserialize, Serialize};
 
 use self::error::Result;
 pub use self::error::{Mistake, unknown};
@@ -38,8 +43,23 @@ pub struct Experiment {
     pub name: String,
     /// The file's text.
     pub source: String,
-    /// Numbered from 1, and never empty.
+    /// What is to run.
+    pub runs: Runs,
+    /// What its report is to show.
+    pub presentation: Presentation,
+}
+
+/// What an experiment runs, before calibration.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Runs {
+    /// Numbered from 1, and never empty. A heap or rate that is yet to be calibrated is zero.
     pub configurations: Vec<Settings>,
+    /// The numbers of those that also get a profiling run.
+    pub profiled: BTreeSet<usize>,
+    /// The numbers of those that leave the width of references open.
+    pub any_width: BTreeSet<usize>,
+    /// The runs whose minimum heap must be found.
+    pub heap_searches: Vec<Settings>,
 }
 
 impl Experiment {
@@ -61,11 +81,15 @@ impl Experiment {
         let name = top.get("name").map(|field| value::caption(&field.value, "name")).transpose()?;
         let collectors = entries(top, "collectors", |entry| sweep::collectors(lab, entry, top))?;
         let workloads = entries(top, "workloads", |entry| sweep::workloads(lab, entry, top))?;
-        let configurations = Plan { lab, host, top, collectors, workloads }.configurations()?;
+        let min_heap_collector = sweep::min_heap_collector(lab, top)?;
+        let presentation = presentation::read(top)?;
+        let runs = Plan { lab, host, top, collectors, workloads, min_heap_collector }.runs()?;
+        presentation::check(&presentation, top, &runs.configurations)?;
         Ok(Self {
             name: name.unwrap_or_else(|| default_name.to_owned()),
             source: source.to_owned(),
-            configurations,
+            runs,
+            presentation,
         })
     }
 }

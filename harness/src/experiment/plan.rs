@@ -3,23 +3,23 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use gclab_report::checksums::Work;
 use gclab_report::folder::Host;
 use gclab_report::record::{Scalar, Settings};
-use gclab_report::text::bytes;
-use gclab_runtime::options::Options;
-use gclab_runtime::plugin::Refusal;
+use gclab_runtime::options::{Options, Setting, Value};
 
 use super::common::{
-    self, CHECK_HEAP, DEFAULT_TIMEOUT, HEAP, INVOCATIONS, REFERENCES, SEED, THREADS, TIMEOUT,
+    self, CHECK_HEAP, DEFAULT_TIMEOUT, HEAP, INVOCATIONS, MIN_HEAP_COLLECTOR, PROFILE, RATE, REFERENCES,
+    SEED, THREADS, TIMEOUT,
 };
 use super::error::{Mistake, Result};
 use super::labels::{self, Draft};
 use super::scope::{Scope, Section};
 use super::sweep::{self, Variant};
-use super::{stray, value};
+use super::{Runs, fit, stray, value};
 use crate::lab::Lab;
 use crate::metrics::nanoseconds;
-use crate::settings::{configuration, scalars};
+use crate::settings::{closed_loop, scalars};
 
 /// An item of `collectors` or `workloads`.
 pub struct Entry {
@@ -34,6 +34,7 @@ pub struct Plan<'a> {
     pub top: &'a Section,
     pub collectors: Vec<Entry>,
     pub workloads: Vec<Entry>,
+    pub min_heap_collector: Variant,
 }
 
 /// A configuration that still lacks its number and labels.
@@ -42,10 +43,12 @@ struct Candidate<'a> {
     entries: [&'a Section; 2],
     label: Draft,
     workload_label: Draft,
+    any_width: bool,
+    profile: bool,
 }
 
 impl Plan<'_> {
-    pub fn configurations(&self) -> Result<Vec<Settings>> {
+    pub fn runs(&self) -> Result<Runs> {
         let mut candidates = self.candidates()?;
         // First, since a misspelt key can be why a configuration fails its check.
         self.refuse_strays()?;
@@ -56,11 +59,19 @@ impl Plan<'_> {
         let labels = labels::finish(&candidates.iter().map(|candidate| &candidate.label).collect::<Vec<_>>());
         let workload_labels =
             labels::finish(&candidates.iter().map(|candidate| &candidate.workload_label).collect::<Vec<_>>());
+        let (mut runs, mut profiled) = (Runs::default(), BTreeSet::new());
         let labelled = candidates.into_iter().zip(labels.into_iter().zip(workload_labels));
-        let finish = |(configuration, (candidate, (label, workload_label))): (_, (Candidate<'_>, _))| {
-            Settings { configuration, label, workload_label, ..candidate.settings }
-        };
-        Ok((1..).zip(labelled).map(finish).collect())
+        for (configuration, (candidate, (label, workload_label))) in (1..).zip(labelled) {
+            if candidate.any_width {
+                runs.any_width.insert(configuration);
+            }
+            if candidate.profile && profiled.insert(workload_label.clone()) {
+                runs.profiled.insert(configuration);
+            }
+            runs.configurations.push(Settings { configuration, label, workload_label, ..candidate.settings });
+        }
+        runs.heap_searches = self.heap_searches(&runs)?;
+        Ok(runs)
     }
 
     fn candidates(&self) -> Result<Vec<Candidate<'_>>> {
@@ -70,15 +81,29 @@ impl Plan<'_> {
             for (collector_entry, collector) in variants(&self.collectors) {
                 let entries = [collector_entry, workload_entry];
                 let scope = Scope { entries: &entries, top: self.top };
-                let (timeout_ns, invocations) = (nanoseconds(timeout(scope)?), invocations(scope)?);
-                for shared in sweep::options(Variant::default(), &common::settings(self.host), scope)? {
+                let timeout_ns = nanoseconds(timeout(scope)?);
+                let invocations = single(scope, &INVOCATIONS)?.number(&INVOCATIONS);
+                let profile = single(scope, &PROFILE)?.flag(&PROFILE);
+                let any_width = scope.line(REFERENCES.name).is_none();
+                for mut shared in sweep::options(Variant::default(), &common::settings(self.host), scope)? {
                     runs += invocations as usize;
                     sweep::limit(runs, scope.line(INVOCATIONS.name).unwrap_or(collector_entry.line))?;
-                    let settings =
+                    let mut settings =
                         Settings { timeout_ns, invocations, ..self.settings(collector, workload, &shared) };
+                    if any_width {
+                        fit::widen(self.lab, &mut settings);
+                        shared.restate(REFERENCES.name, &settings.references);
+                    }
                     let (row, panel) = shared.facts.into_iter().partition(|(key, _)| row_keys.contains(key));
                     let (label, workload_label) = (draft(collector, row), draft(workload, panel));
-                    candidates.push(Candidate { settings, entries, label, workload_label });
+                    candidates.push(Candidate {
+                        settings,
+                        entries,
+                        label,
+                        workload_label,
+                        any_width,
+                        profile,
+                    });
                 }
             }
         }
@@ -95,24 +120,54 @@ impl Plan<'_> {
     }
 
     fn settings(&self, collector: &Variant, workload: &Variant, shared: &Variant) -> Settings {
-        Settings {
-            collector: collector.name.to_owned(),
-            barriers: collector
-                .barriers
-                .iter()
-                .map(|(role, name)| (role.key().to_owned(), name.clone()))
-                .collect(),
-            collector_options: scalars(&collector.options),
+        let relative = |variant: &Variant, key| match variant.options.0.get(key) {
+            Some(&Value::Fraction(factor)) => Some(factor),
+            _ => None,
+        };
+        let (heap_multiple, load_fraction) = (relative(shared, HEAP.name), relative(workload, RATE));
+        let mut workload_options = scalars(&workload.options);
+        workload_options.extend(load_fraction.map(|_| (RATE.to_owned(), Scalar::Number(0))));
+        let rest = Settings {
             workload: workload.name.to_owned(),
-            workload_options: scalars(&workload.options),
-            heap_bytes: shared.options.number(&HEAP),
+            workload_options,
+            load_fraction,
+            heap_bytes: if heap_multiple.is_some() { 0 } else { shared.options.number(&HEAP) },
+            heap_multiple,
             references: shared.options.word(&REFERENCES).into_owned(),
             threads: shared.options.number(&THREADS) as usize,
             gc_threads: shared.options.number(&common::gc_threads(self.host)) as usize,
             seed: shared.options.number(&SEED),
             check_heap: shared.options.flag(&CHECK_HEAP),
             ..Settings::default()
+        };
+        under(collector, rest)
+    }
+
+    /// For each work that has a heap multiple, the run that must fit its minimum heap.
+    fn heap_searches(&self, runs: &Runs) -> Result<Vec<Settings>> {
+        let relative = || runs.configurations.iter().filter(|settings| settings.heap_multiple.is_some());
+        // What a collector needs for itself must not change the bytes that the others get.
+        let is_narrow =
+            |it: &&Settings| it.references == "narrow" || runs.any_width.contains(&it.configuration);
+        let narrow: BTreeSet<Work> = relative().filter(is_narrow).map(Work::of).collect();
+        let (mut searches, mut seen) = (Vec::new(), BTreeSet::new());
+        for settings in relative().filter(|settings| seen.insert(Work::of(settings))) {
+            let references = if narrow.contains(&Work::of(settings)) { "narrow" } else { "wide" }.to_owned();
+            let label = self.min_heap_collector.name.to_owned();
+            let search = Settings { label, references, check_heap: false, ..closed_loop(settings) };
+            let mut search = under(&self.min_heap_collector, search);
+            fit::widen(self.lab, &mut search);
+            fit::check(self.lab, self.host, &search).map_err(|refusal| {
+                let line = self.top.peek(MIN_HEAP_COLLECTOR).map_or(self.top.line, |field| field.line);
+                let Settings { collector, workload, .. } = &search;
+                Mistake::at(
+                    line,
+                    format!("{refusal} (in the `{MIN_HEAP_COLLECTOR}`, {collector}, on {workload})"),
+                )
+            })?;
+            searches.push(search);
         }
+        Ok(searches)
     }
 
     fn refuse_strays(&self) -> Result<()> {
@@ -128,16 +183,24 @@ impl Plan<'_> {
 
     fn check(&self, candidate: &Candidate<'_>) -> Result<()> {
         let settings = &candidate.settings;
-        let verdict = fits_in_memory(settings, self.host)
-            .and_then(|()| self.lab.check(&configuration(settings)))
-            .and_then(|()| ends_in_time(settings));
-        verdict.map_err(|refusal| {
+        fit::check(self.lab, self.host, settings).map_err(|refusal| {
             let scope = Scope { entries: &candidate.entries, top: self.top };
             let entry = candidate.entries[usize::from(settings.workload_options.contains_key(refusal.key))];
             let message =
                 format!("{refusal} (in {} on {})", candidate.label.base, candidate.workload_label.base);
             Mistake::at(scope.line(refusal.key).unwrap_or(entry.line), message)
         })
+    }
+}
+
+fn under(collector: &Variant, settings: Settings) -> Settings {
+    let barriers = collector.barriers.iter().map(|(role, name)| (role.key().to_owned(), name.clone()));
+    Settings {
+        collector: collector.name.to_owned(),
+        barriers: barriers.collect(),
+        rider: collector.rider.clone(),
+        collector_options: scalars(&collector.options),
+        ..settings
     }
 }
 
@@ -154,32 +217,8 @@ fn timeout(scope: Scope<'_>) -> Result<Duration> {
     Ok(scope.read(TIMEOUT, |field| value::duration(&field.value, TIMEOUT))?.unwrap_or(DEFAULT_TIMEOUT))
 }
 
-fn invocations(scope: Scope<'_>) -> Result<u64> {
-    let given = scope.read(INVOCATIONS.name, |field| value::read(&field.value, &INVOCATIONS))?;
-    let value = given.unwrap_or_else(|| INVOCATIONS.kind.default_value());
-    Ok(Options::default().with(INVOCATIONS.name, value).number(&INVOCATIONS))
-}
-
-fn fits_in_memory(settings: &Settings, host: &Host) -> std::result::Result<(), Refusal> {
-    if settings.heap_bytes <= host.memory_bytes {
-        return Ok(());
-    }
-    let (heap, memory) = (bytes(settings.heap_bytes), host.memory_bytes >> 20);
-    Err(Refusal::new(HEAP.name, format!("{heap} is more than this machine's memory of {memory}MiB")))
-}
-
-fn ends_in_time(settings: &Settings) -> std::result::Result<(), Refusal> {
-    let Some(rate) = settings.rate() else { return Ok(()) };
-    let number = |key| match settings.workload_options.get(key) {
-        Some(&Scalar::Number(number)) => number,
-        _ => 0,
-    };
-    let ops = number("warmup").saturating_add(number("ops"));
-    let (needed, allowed) = (ops as f64 / rate as f64, settings.timeout_ns as f64 / 1e9);
-    if needed <= allowed {
-        return Ok(());
-    }
-    let reason =
-        format!("{ops} operations at {rate} a second take {needed:.1}s, but `timeout` is {allowed}s");
-    Err(Refusal::new("rate", reason))
+/// The value of a setting that cannot be swept, if it is given.
+fn single(scope: Scope<'_>, setting: &Setting) -> Result<Options> {
+    let given = scope.read(setting.name, |field| value::read(&field.value, setting))?;
+    Ok(Options(given.map(|value| (setting.name.to_owned(), value)).into_iter().collect()))
 }

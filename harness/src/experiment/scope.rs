@@ -47,10 +47,10 @@ impl Section {
         self.asked.borrow().iter().copied().collect()
     }
 
-    /// The first key that nothing asked for. Keys that begin with `x-` are there to hold anchors.
+    /// The first key that nothing asked for.
     pub fn stray(&self) -> Option<&Field> {
         let asked = self.asked.borrow();
-        self.fields.iter().find(|field| !asked.contains(&*field.key) && !field.key.starts_with("x_"))
+        self.fields.iter().find(|field| !asked.contains(&*field.key) && !field.holds_an_anchor())
     }
 }
 

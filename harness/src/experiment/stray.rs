@@ -1,14 +1,14 @@
 //! Explains a key that nothing in the experiment reads.
 
+use gclab_report::presentation::Presentation;
 use gclab_runtime::plugin::{About, Role};
 
+use super::common::{ACTIVE, MEASURE, MIN_HEAP_COLLECTOR};
 use super::error::{Mistake, Result, unknown};
 use super::scope::Section;
 use super::sweep::Variant;
 use crate::catalog;
 use crate::lab::Lab;
-
-const PLANNED: [&str; 4] = ["baseline", "figures", "min_heap_collector", "profile"];
 
 /// Refuses a section's first stray key. `collectors` are those that the section speaks for.
 pub fn refuse(lab: &dyn Lab, section: &Section, collectors: &[&Variant]) -> Result<()> {
@@ -16,7 +16,11 @@ pub fn refuse(lab: &dyn Lab, section: &Section, collectors: &[&Variant]) -> Resu
     let key = &*field.key;
     let message = match Role::ALL.into_iter().find(|role| role.key() == key) {
         Some(role) => needless_role(lab, role, collectors),
-        None if PLANNED.contains(&key) => format!("`{key}` is not supported yet; remove it"),
+        None if key == MIN_HEAP_COLLECTOR || Presentation::KEYS.contains(&key) => {
+            format!("`{key}` belongs at the top of the file")
+        }
+        None if key == MEASURE => format!("`{key}` belongs in a collector's entry"),
+        None if key == ACTIVE.name => format!("`{key}` goes with `{MEASURE}`, which names a barrier"),
         None if key == "label" => "`label` belongs in the entry of a collector or workload".to_owned(),
         None => misplaced(lab, key).unwrap_or_else(|| unknown("key", key, &section.valid_keys())),
     };

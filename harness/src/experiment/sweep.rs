@@ -3,12 +3,13 @@
 use gclab_runtime::options::{Options, Setting};
 use gclab_runtime::plugin::{About, Role};
 
-use super::common::MAX_RUNS;
+use super::common::{ACTIVE, DEFAULT_MIN_HEAP_COLLECTOR, MAX_RUNS, MEASURE, MIN_HEAP_COLLECTOR, NO_RIDER};
 use super::error::{Mistake, Result, unknown};
 use super::scope::{Scope, Section};
-use super::value;
+use super::yaml::{Content, Node};
+use super::{stray, value};
 use crate::catalog::{self, BarrierSet};
-use crate::lab::Lab;
+use crate::lab::{Lab, Rider};
 use crate::settings::show;
 
 /// One choice from each list so far.
@@ -19,21 +20,49 @@ pub struct Variant {
     /// As the file gives it.
     pub label: Option<String>,
     pub barriers: BarrierSet,
+    pub rider: Option<Rider>,
     pub options: Options,
     /// Every choice, with the words that a label would show for it.
     pub facts: Vec<(&'static str, String)>,
 }
 
+impl Variant {
+    /// Changes the value that a label would show for `key`.
+    pub fn restate(&mut self, key: &str, value: &str) {
+        for (_, words) in self.facts.iter_mut().filter(|(own, _)| *own == key) {
+            *words = format!("{key}={value}");
+        }
+    }
+}
+
 /// The variants of an entry of `collectors`.
 pub fn collectors(lab: &dyn Lab, entry: &Section, top: &Section) -> Result<Vec<Variant>> {
     let scope = Scope { entries: &[entry], top };
-    multiply(named(entry, top, "collector", &lab.collectors())?, entry.line, |variant| {
+    let variants = multiply(named(entry, top, "collector", &lab.collectors())?, entry.line, |variant| {
         let defaults = lab.default_barriers(variant.name, &variant.options);
         defaults.into_iter().try_fold(vec![variant], |variants, (role, default)| {
             let barriers = chosen_barriers(lab, scope, role, &default)?;
             multiply(variants, entry.line, |variant| with_barriers(&variant, role, &barriers, scope))
         })
+    })?;
+    let riders = chosen_riders(lab, scope)?;
+    multiply(variants, entry.line, |variant| {
+        multiply(riders.iter().collect(), entry.line, |rider| with_rider(variant.clone(), *rider, scope))
     })
+}
+
+/// The collector under which minimum heaps are found. No setting at the top of the file applies to it.
+pub fn min_heap_collector(lab: &dyn Lab, top: &Section) -> Result<Variant> {
+    let known = lab.collectors();
+    let default = known.iter().find(|about| about.name == DEFAULT_MIN_HEAP_COLLECTOR).or(known.first());
+    let default = Content::Text(default.map_or("", |about| about.name).into());
+    let given = top.get(MIN_HEAP_COLLECTOR).map(|field| field.value.clone());
+    let entry = Section::entry(&given.unwrap_or(Node { line: top.line, content: default }));
+    let variants = collectors(lab, &entry, &Section::new(top.line, [].into()))?;
+    stray::refuse(lab, &entry, &variants.iter().collect::<Vec<_>>())?;
+    let swept =
+        |_| Mistake::at(entry.line, format!("`{MIN_HEAP_COLLECTOR}` is one collector, and cannot be swept"));
+    variants.try_into().map(|[variant]: [Variant; 1]| variant).map_err(swept)
 }
 
 /// The variants of an entry of `workloads`.
@@ -133,4 +162,33 @@ fn with_barriers(
         variant.facts.push((role.key(), barrier.name.to_owned()));
         options(variant, barrier.settings, scope)
     })
+}
+
+fn chosen_riders(lab: &dyn Lab, scope: Scope<'_>) -> Result<Vec<Option<About>>> {
+    let none = About { name: NO_RIDER, summary: "", settings: &[] };
+    let known: Vec<About> = lab.barriers().into_iter().map(|(_, about)| about).chain([none]).collect();
+    let rider = |item: &Node| {
+        Ok(Some(value::plugin(item, MEASURE, "barrier", &known)?).filter(|it| it.name != NO_RIDER))
+    };
+    let given = scope.read(MEASURE, |field| field.items()?.iter().map(rider).collect())?;
+    Ok(given.unwrap_or_else(|| vec![None]))
+}
+
+fn with_rider(mut variant: Variant, rider: Option<About>, scope: Scope<'_>) -> Result<Vec<Variant>> {
+    let Some(barrier) = rider else {
+        variant.facts.push((MEASURE, String::new()));
+        return Ok(vec![variant]);
+    };
+    // Even alone, it must not pass for the plain collector.
+    match variant.label {
+        Some(_) => variant.facts.push((MEASURE, format!("+{}", barrier.name))),
+        None => variant.label = Some(format!("{} +{}", variant.name, barrier.name)),
+    }
+    let mut variants = options(variant, &[&[ACTIVE], barrier.settings].concat(), scope)?;
+    for variant in &mut variants {
+        variant.rider =
+            Some(Rider { barrier: barrier.name.to_owned(), active: variant.options.flag(&ACTIVE) });
+        variant.options.0.remove(ACTIVE.name);
+    }
+    Ok(variants)
 }

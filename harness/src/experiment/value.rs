@@ -5,14 +5,18 @@ use std::time::Duration;
 use gclab_runtime::options::{Kind, Setting, Value};
 use gclab_runtime::plugin::About;
 
+use super::common::{HEAP, HEAP_MULTIPLES, LOAD_FRACTIONS, RATE};
 use super::error::{Mistake, Result, quote, unknown};
 use super::yaml::Node;
-use crate::settings::describe;
+use crate::settings::{describe, show};
 
 /// The value of a setting, within its range.
 pub fn read(node: &Node, setting: &Setting) -> Result<Value> {
     let (key, text) = (setting.name, node.text(setting.name)?);
     let lowercase = text.to_lowercase();
+    if let Some(factor) = relative(node, setting, &lowercase) {
+        return factor.map(Value::Fraction);
+    }
     let value = match setting.kind {
         Kind::Flag { .. } => flag(&lowercase).map(Value::Flag),
         Kind::Count { .. } => count(&lowercase).map(Value::Number),
@@ -25,6 +29,21 @@ pub fn read(node: &Node, setting: &Setting) -> Result<Value> {
         let (expected, hint) = (describe(&setting.kind), hint(key, &lowercase));
         Mistake::at(node.line, format!("`{key}` must be {expected}, not {}{hint}", quote(text)))
     })
+}
+
+/// The factor of a value that calibration settles, as in `heap: 3x` and `rate: 50%`.
+fn relative(node: &Node, setting: &Setting, text: &str) -> Option<Result<f64>> {
+    let (factor, range) = match (setting.name, &setting.kind) {
+        (key, Kind::Bytes { .. }) if key == HEAP.name => {
+            (text.strip_suffix(['x', '×'])?.trim_end().parse().ok(), HEAP_MULTIPLES)
+        }
+        (RATE, Kind::Count { .. }) if text.ends_with('%') => (fraction(text), LOAD_FRACTIONS),
+        _ => return None,
+    };
+    Some(factor.filter(|factor| range.contains(factor)).ok_or_else(|| {
+        let [from, to] = [range.start(), range.end()].map(|&bound| show(&bound.into(), &setting.kind));
+        Mistake::at(node.line, format!("`{}` must be from {from} to {to}, not {}", setting.name, quote(text)))
+    }))
 }
 
 /// The plug-in that `node` names.
@@ -66,11 +85,10 @@ fn position(node: &Node, key: &str, what: &str, names: &[&str]) -> Result<usize>
 
 fn hint(key: &str, text: &str) -> &'static str {
     match key {
-        "heap" if text.ends_with('x') => "; multiples of a minimum heap are not supported yet",
-        "heap" if count(text).is_some() => "; give a unit, as in 256MiB",
-        "rate" if text.ends_with('%') => {
-            "; shares of a peak rate are not supported yet: give operations a second"
+        "heap" if count(text).is_some() => {
+            "; give a unit, as in 256MiB, or a multiple of the minimum, as in 3x"
         }
+        RATE if text.starts_with("0.") => "; write a share of the sustained rate as in 50%",
         _ if has_leading_zero(text) || text.contains(',') => {
             "; write a number as in 1_000_000 or 0.5, and a sweep as in [1, 2]"
         }

@@ -49,6 +49,11 @@ impl Node {
 }
 
 impl Field {
+    /// Whether its key begins with `x-`, which means nothing to gclab.
+    pub fn holds_an_anchor(&self) -> bool {
+        self.key.starts_with("x_")
+    }
+
     /// The items of a list, or the one value that stands in for a list.
     pub fn items(&self) -> Result<&[Node]> {
         match &self.value.content {

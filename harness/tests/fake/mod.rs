@@ -57,6 +57,9 @@ impl Lab for FakeLab {
         if configuration.barriers.values().any(|name| name == "regional") {
             return Err(Refusal::new("remembering", "it needs regions"));
         }
+        if configuration.heap_bytes > 8 << 30 && !configuration.wide_references {
+            return Err(Refusal::new("heap", "narrow references reach 8 GiB"));
+        }
         Ok(())
     }
 
@@ -66,6 +69,10 @@ impl Lab for FakeLab {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Settings>, Mistake> {
+    experiment(text).map(|experiment| experiment.runs.configurations)
+}
+
+pub fn experiment(text: &str) -> Result<Experiment, Mistake> {
     let host = Host { cores: 4, memory_bytes: 16 << 30, ..Host::default() };
-    Experiment::parse(text, "test", &FakeLab, &host).map(|experiment| experiment.configurations)
+    Experiment::parse(text, "test", &FakeLab, &host)
 }
