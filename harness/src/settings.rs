@@ -70,6 +70,7 @@ pub fn describe(kind: &Kind) -> String {
         Kind::Time { min, max, .. } => format!("a time with its unit, {}", range(min, max)),
         Kind::Fraction { min, max, .. } => format!("a fraction from {min} to {max}"),
         Kind::Choice(words) => words.join(" or "),
+        Kind::Line => "one line of text".to_owned(),
     }
 }
 

@@ -32,6 +32,8 @@ pub enum Kind {
     Fraction { default: f64, min: f64, max: f64 },
     /// One of some words, of which the first is the default.
     Choice(&'static [&'static str]),
+    /// Any one line of text, such as a path. It is empty unless it is given.
+    Line,
 }
 
 impl Kind {
@@ -44,6 +46,7 @@ impl Kind {
             }
             Self::Fraction { default, .. } => Value::Fraction(default),
             Self::Choice(words) => words[0].into(),
+            Self::Line => "".into(),
         }
     }
 
@@ -59,6 +62,7 @@ impl Kind {
             }
             (&Self::Fraction { min, max, .. }, Value::Fraction(fraction)) => (min..=max).contains(fraction),
             (Self::Choice(words), Value::Word(word)) => words.contains(&word.as_ref()),
+            (Self::Line, Value::Word(line)) => !line.contains(char::is_control),
             _ => false,
         }
     }

@@ -24,6 +24,7 @@ pub fn read(node: &Node, setting: &Setting) -> Result<Value> {
         Kind::Time { .. } => nanoseconds(&lowercase).map(Value::Number),
         Kind::Fraction { .. } => fraction(text).map(Value::Fraction),
         Kind::Choice(words) => Some(words[position(node, key, &format!("`{key}` value"), words)?].into()),
+        Kind::Line => Some(Value::Word(text.to_owned().into())),
     };
     value.filter(|value| setting.kind.admits(value)).ok_or_else(|| {
         let (expected, hint) = (describe(&setting.kind), hint(key, &lowercase));
