@@ -39,13 +39,14 @@ fn measurement(
     metadata_bytes: u64,
 ) -> Result<Measurement, Failure> {
     heap.map_err(|HeapFailed(message)| Failure::Crashed(message))?;
-    let Outcome { checksum, wall, cpu, latencies, allocated, events } = outcome.map_err(|payload| {
-        if payload.is::<OutOfMemory>() {
-            Failure::OutOfMemory
-        } else {
-            Failure::Crashed(panic_message(&*payload).into())
-        }
-    })?;
+    let Outcome { checksum, wall, cpu, collector_cpu, latencies, allocated, events } =
+        outcome.map_err(|payload| {
+            if payload.is::<OutOfMemory>() {
+                Failure::OutOfMemory
+            } else {
+                Failure::Crashed(panic_message(&*payload).into())
+            }
+        })?;
     let mut counters: BTreeMap<_, _> = counters.iter().map(|&name| (name.to_owned(), 0)).collect();
     for event in &events {
         if let EventKind::Count(amount) = event.kind {
@@ -57,7 +58,7 @@ fn measurement(
         checksum,
         wall,
         cpu,
-        collector_cpu: None,
+        collector_cpu: Some(collector_cpu),
         latencies,
         events,
         counters,

@@ -65,6 +65,10 @@ impl<M: Memory> Instance<M> for Compacting<M> {
         self.space.give_back(buffers);
     }
 
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.space.occupied_bytes())
+    }
+
     fn collect(&self, context: &Context<'_, M>, _: Request) {
         context.pause("full", |stopped| self.compact(stopped));
     }

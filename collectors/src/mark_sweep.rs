@@ -137,6 +137,10 @@ impl<M: Memory> Instance<M> for Paused<M> {
         self.space.give_back(buffers);
     }
 
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.space.occupied_bytes())
+    }
+
     fn collect(&self, context: &Context<'_, M>, _: Request) {
         context.pause("full", |stopped| self.full.run(stopped, &self.space));
     }
@@ -218,6 +222,10 @@ impl<M: Memory> Instance<M> for Concurrent<M> {
 
     fn retire(&self, buffers: &[Buffer]) {
         self.space.give_back(buffers);
+    }
+
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.space.occupied_bytes())
     }
 
     fn collect(&self, context: &Context<'_, M>, request: Request) {

@@ -31,5 +31,9 @@ impl<M: Memory> Instance<M> for BumpSpace<M> {
         self.give_back(buffers);
     }
 
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.occupied_bytes())
+    }
+
     fn collect(&self, _: &Context<'_, M>, _: Request) {}
 }

@@ -56,6 +56,12 @@ pub trait Instance<M: Memory>: Any + Send + Sync {
     /// Runs a collection that a workload asked for, and returns when it is complete.
     fn collect(&self, context: &Context<'_, M>, request: Request);
 
+    /// The bytes that objects take, dead or alive, with the buffers that threads hold. Every pause asks
+    /// twice, so it must be quick. It is also asked beside the mutators, and never under a model.
+    fn used_bytes(&self) -> Option<u64> {
+        None
+    }
+
     /// A mutator has put `object` in a new global root.
     fn rooted_globally(&self, _object: Object) {}
 

@@ -7,7 +7,7 @@ use std::sync::PoisonError;
 use crate::address::Object;
 use crate::check::Checker;
 use crate::collector::OutOfMemory;
-use crate::events::{Event, EventKind, Events};
+use crate::events::{EventKind, Events};
 use crate::memory::Memory;
 use crate::safepoint::{Thread, Threads};
 use crate::world::World;
@@ -30,16 +30,12 @@ impl<'a, M: Memory> Context<'a, M> {
     /// and returns `None`: the reason for this one has probably gone.
     pub fn try_pause<R>(&self, name: &'static str, work: impl FnOnce(&Stopped<'_, M>) -> R) -> Option<R> {
         let threads = self.try_coordinate()?;
-        let (world, others) = (self.world, self.others(&threads));
-        let start = world.events.now();
-        world.safepoints.stop(&others);
         let stopped = Stopped { context: self, threads: &threads, name: Cell::new(name) };
-        let result = world.or_fail(|| stopped.checked(work));
-        // Read first: a thread that the release wakes may take this one's core for a whole time slice.
-        let kind = EventKind::Pause(world.events.now() - start);
-        world.events.record(Event::new(stopped.name.get(), start, kind));
-        world.safepoints.release(&others);
-        Some(result)
+        Some(self.hold_world(&threads, || {
+            let result = stopped.checked(work);
+            self.note_heap_used();
+            (stopped.name.get(), result)
+        }))
     }
 
     /// Stops every thread and runs `work`, after any other pause.
@@ -71,7 +67,7 @@ impl<'a, M: Memory> Context<'a, M> {
                 work(&Held(thread));
             });
         });
-        world.safepoints.release(&[thread]);
+        world.safepoints.release(&[thread], || ());
     }
 
     /// Returns when every other thread has passed a safepoint, and so sees all that the caller has done.
@@ -96,14 +92,21 @@ impl<'a, M: Memory> Context<'a, M> {
         self.world.safepoints.enter(self.thread);
         let result = catch_unwind(AssertUnwindSafe(wait));
         self.world.safepoints.leave(self.thread);
+        self.note_resumed();
         result.unwrap_or_else(|payload| resume_unwind(payload))
     }
 
     /// Stops here if a pause is waiting for this thread.
     pub fn poll(&self) {
         if self.thread.is_armed() {
-            self.blocking(|| self.world.safepoints.await_release(self.thread));
+            self.held(|| self.world.safepoints.await_release(self.thread));
         }
+    }
+
+    /// Waits for a coordinator.
+    fn held(&self, wait: impl FnOnce()) {
+        self.world.safepoints.watch.hold(&self.thread.watched);
+        self.blocking(wait);
     }
 
     /// Lets this thread's helpers ask whether it should [`poll`](Context::poll).
@@ -118,7 +121,10 @@ impl<'a, M: Memory> Context<'a, M> {
         self.poll();
         if !allocator.prepare(&world.arena, granules) {
             let mut buffers = allocator.retire(|buffers| world.collector.retire(buffers));
-            if world.collector.refill(self, allocator.need(granules), &mut buffers).is_err() {
+            let cause = self.thread.cause.replace("allocation");
+            let refilled = world.collector.refill(self, allocator.need(granules), &mut buffers);
+            self.thread.cause.set(cause);
+            if refilled.is_err() {
                 resume_unwind(Box::new(OutOfMemory));
             }
             allocator.adopt(buffers);
@@ -128,17 +134,13 @@ impl<'a, M: Memory> Context<'a, M> {
     }
 
     /// The coordinator stays running, so no other pause can begin before it has used its result.
-    fn try_coordinate(&self) -> Option<Threads<M>> {
+    pub(crate) fn try_coordinate(&self) -> Option<Threads<M>> {
         let threads = self.world.safepoints.try_coordinate();
         match threads {
             Some(_) => (self.flush)(),
-            None => self.blocking(|| self.world.safepoints.await_no_coordinator()),
+            None => self.held(|| self.world.safepoints.await_no_coordinator()),
         }
         threads
-    }
-
-    fn others<'t>(&self, threads: &'t Threads<M>) -> Vec<&'t Thread<M>> {
-        threads.iter().map(|thread| &**thread).filter(|&thread| !std::ptr::eq(thread, self.thread)).collect()
     }
 }
 
@@ -209,6 +211,7 @@ impl<M: Memory> Stopped<'_, M> {
     fn checked<R>(&self, work: impl FnOnce(&Self) -> R) -> R {
         let world = self.context.world;
         self.threads.iter().for_each(|thread| world.retire_buffers(thread));
+        self.context.note_heap_used();
         // Any thread may drop a global root at any time, but all passes of a pause must see the same roots.
         let _globals = world.globals.pin();
         if !world.check_heap {

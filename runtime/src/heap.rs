@@ -3,12 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use crate::address::GRANULE;
 use crate::arena::Arena;
 use crate::barrier::Barrier;
 use crate::collector::{AnyCollector, HeapFailed, Instance};
 use crate::context::Context;
+use crate::cpu::CpuAccount;
 use crate::events::Events;
 use crate::memory::{Mapping, Memory, Width};
 use crate::mutator::Mutator;
@@ -16,7 +18,7 @@ use crate::options::Options;
 use crate::plugin::Refusal;
 use crate::roles::{Contract, Roles};
 use crate::roots::Globals;
-use crate::safepoint::{Safepoints, Thread};
+use crate::safepoint::{Kind, Safepoints, Thread};
 use crate::setup::{BarrierSetup, CollectorSetup, Setup};
 use crate::world::World;
 
@@ -92,6 +94,11 @@ impl<B: Barrier> Heap<B> {
         &self.running.world.events
     }
 
+    /// The processor time so far of the collector's own threads, and of mutators while they run a pause.
+    pub fn collector_cpu(&self) -> Duration {
+        self.running.world.cpu.total()
+    }
+
     /// The most memory that the side structures have taken.
     pub fn metadata_bytes(&self) -> u64 {
         self.running.world.resources.iter().map(|bytes| bytes() as u64).sum()
@@ -136,30 +143,35 @@ impl<M: Memory> Running<M> {
         // SAFETY: the world keeps the mapping.
         let arena = unsafe { Arena::new(objects.base(), bytes, config.check_heap) };
         let mut setup = Setup { arena, config, resources: Vec::new() };
-        let collector =
-            (collector.build)(&mut CollectorSetup { setup: &mut setup, contract, build_barriers });
+        let (collector, cpu) = CpuAccount::open(|| {
+            (collector.build)(&mut CollectorSetup { setup: &mut setup, contract, build_barriers })
+        });
         let world = Arc::new(World {
             collector,
             arena,
             safepoints: Safepoints::new(),
             globals: Globals::new(),
             events: Events::default(),
+            cpu,
             check_heap: config.check_heap,
             checker: Default::default(),
             resources: setup.resources,
             _objects: objects,
         });
-        let start = |body: fn(&dyn Instance<M>, &Context<'_, M>)| {
+        let start = |name: &str, body: fn(&dyn Instance<M>, &Context<'_, M>)| {
             let world = world.clone();
-            let run = move || world.as_collector(|context| body(&*world.collector, context));
-            std::thread::Builder::new().name("gc".into()).spawn(run).expect("cannot start a gc thread")
+            let run = move || {
+                let _charge = world.cpu.charge();
+                world.as_collector(|context| body(&*world.collector, context));
+            };
+            std::thread::Builder::new().name(name.into()).spawn(run).expect("cannot start a gc thread")
         };
         let collector_threads = if M::IS_MODEL {
             Vec::new()
         } else {
             vec![
-                start(|collector, context| collector.run(context)),
-                start(|collector, context| collector.run_second(context)),
+                start("gc", |collector, context| collector.run(context)),
+                start("gc-second", |collector, context| collector.run_second(context)),
             ]
         };
         Ok(Self { world, collector_threads })
@@ -169,11 +181,13 @@ impl<M: Memory> Running<M> {
         // Before attaching, which could wait for a pause that waits for the first mutator.
         // SAFETY: claiming is always sound.
         assert!(!unsafe { M::claim_thread(true) }, "this thread already has a mutator");
-        catch_unwind(AssertUnwindSafe(|| self.world.safepoints.attach())).unwrap_or_else(|payload| {
-            // SAFETY: the thread had no mutator, and did not get one.
-            unsafe { M::claim_thread(false) };
-            resume_unwind(payload)
-        })
+        catch_unwind(AssertUnwindSafe(|| self.world.safepoints.attach(Kind::Mutator))).unwrap_or_else(
+            |payload| {
+                // SAFETY: the thread had no mutator, and did not get one.
+                unsafe { M::claim_thread(false) };
+                resume_unwind(payload)
+            },
+        )
     }
 
     fn detach(&self, thread: &Arc<Thread<M>>, exit_barrier: &dyn Fn()) {

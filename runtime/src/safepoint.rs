@@ -15,6 +15,7 @@
 //! pause. A thread that becomes safe has the same race with a coordinator that is going to sleep, and
 //! the same fence, so that it cannot miss the need to wake it.
 
+use std::cell::Cell;
 use std::panic::resume_unwind;
 use std::sync::Arc;
 
@@ -23,6 +24,24 @@ use crate::collector::HeapFailed;
 use crate::memory::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::memory::{Atomic, Memory, Monitor};
 use crate::roots::RootTable;
+use crate::watch::{Watch, Watched};
+
+/// What a thread is attached for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Mutator,
+    Collector,
+}
+
+impl Kind {
+    /// Why such a thread begins a pause, unless it is allocating.
+    pub(crate) fn cause(self) -> &'static str {
+        match self {
+            Self::Mutator => "request",
+            Self::Collector => "cycle",
+        }
+    }
+}
 
 /// What the runtime knows of an attached thread. Aligned so that no two share a cache line.
 #[repr(align(128))]
@@ -31,6 +50,10 @@ pub(crate) struct Thread<M> {
     safe: Atomic<M, u8>,
     pub(crate) allocator: Allocator,
     pub(crate) roots: RootTable,
+    pub(crate) kind: Kind,
+    /// Of a pause that it would begin now. No other thread reads it.
+    pub(crate) cause: Cell<&'static str>,
+    pub(crate) watched: Watched,
 }
 
 // SAFETY: the allocator and roots are used by the thread itself while it is running, and by the
@@ -77,21 +100,25 @@ pub(crate) struct Safepoints<M: Memory> {
     state: M::Monitor<State<M>>,
     /// The coordinator sleeps here, so that an arrival does not wake the threads already stopped.
     arrivals: M::Monitor<()>,
+    pub(crate) watch: Watch,
 }
 
 impl<M: Memory> Safepoints<M> {
     pub(crate) fn new() -> Self {
         let state = State { threads: Vec::new(), exited: Vec::new(), has_coordinator: false, failure: None };
-        Self { state: Monitor::new(state), arrivals: Monitor::new(()) }
+        Self { state: Monitor::new(state), arrivals: Monitor::new(()), watch: Watch::default() }
     }
 
     /// Adds a running thread, between pauses.
-    pub(crate) fn attach(&self) -> Arc<Thread<M>> {
+    pub(crate) fn attach(&self, kind: Kind) -> Arc<Thread<M>> {
         let thread = Arc::new(Thread {
             armed: Atomic::default(),
             safe: Atomic::default(),
             allocator: Allocator::default(),
             roots: RootTable::new(),
+            kind,
+            cause: Cell::new(kind.cause()),
+            watched: Watched::this_thread(),
         });
         or_unwind(self.state.wait(|state| {
             let outcome = state.when(!state.has_coordinator)?;
@@ -116,6 +143,13 @@ impl<M: Memory> Safepoints<M> {
 
     /// Makes the calling thread safe.
     pub(crate) fn enter(&self, thread: &Thread<M>) {
+        if !M::IS_MODEL && thread.is_armed() {
+            self.watch.arrive(&thread.watched);
+        }
+        self.become_safe(thread);
+    }
+
+    fn become_safe(&self, thread: &Thread<M>) {
         thread.safe.store(1, Release);
         M::fence(SeqCst);
         if thread.is_armed() {
@@ -132,7 +166,8 @@ impl<M: Memory> Safepoints<M> {
             if thread.armed.load(Acquire) == 0 {
                 return;
             }
-            self.enter(thread);
+            self.watch.hold(&thread.watched);
+            self.become_safe(thread);
             self.await_release(thread);
         }
     }
@@ -156,26 +191,37 @@ impl<M: Memory> Safepoints<M> {
         or_unwind(self.state.wait(|state| state.when(!state.has_coordinator)));
     }
 
-    /// For the coordinator: returns when all of `threads` are safe and will stay so.
-    pub(crate) fn stop(&self, threads: &[&Thread<M>]) {
+    /// For the coordinator: returns when all of `threads` are safe and will stay so, with the name of the last.
+    pub(crate) fn stop(&self, threads: &[&Thread<M>]) -> Option<Arc<str>> {
+        let mut race = self.watch.race();
         for thread in threads {
             thread.armed.store(1, Relaxed);
         }
         M::fence(SeqCst);
         for thread in threads {
-            if !M::spin_until(|| thread.is_safe()) {
+            let mut looks = 0;
+            let is_safe = || {
+                looks += 1;
+                thread.is_safe()
+            };
+            let has_arrived = M::spin_until(is_safe);
+            if !has_arrived {
                 self.arrivals.wait(|()| thread.is_safe().then_some(()));
             }
+            race.finish(&thread.watched, looks > 1 || !has_arrived);
         }
+        race.slowest
     }
 
-    /// For the coordinator: lets `threads` run again, and gives up the role.
-    pub(crate) fn release(&self, threads: &[&Thread<M>]) {
+    /// For the coordinator: lets `threads` run again, and gives up the role. `then` runs before any
+    /// sleeper is woken, and before there can be another coordinator.
+    pub(crate) fn release(&self, threads: &[&Thread<M>], then: impl FnOnce()) {
         self.state.signal(|state| {
             state.has_coordinator = false;
             if state.failure.is_none() {
                 threads.iter().for_each(|thread| thread.armed.store(0, Release));
             }
+            then();
         });
     }
 

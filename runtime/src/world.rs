@@ -7,10 +7,11 @@ use crate::arena::Arena;
 use crate::check::Checker;
 use crate::collector::{Instance, panic_message};
 use crate::context::Context;
+use crate::cpu::CpuAccount;
 use crate::events::Events;
 use crate::memory::Memory;
 use crate::roots::Globals;
-use crate::safepoint::{Safepoints, Thread};
+use crate::safepoint::{Kind, Safepoints, Thread};
 use crate::setup::Resource;
 
 pub(crate) struct World<M: Memory> {
@@ -19,6 +20,7 @@ pub(crate) struct World<M: Memory> {
     pub(crate) safepoints: Safepoints<M>,
     pub(crate) globals: Globals<M>,
     pub(crate) events: Events,
+    pub(crate) cpu: CpuAccount,
     pub(crate) check_heap: bool,
     /// Used only in pauses.
     pub(crate) checker: Mutex<Checker>,
@@ -34,7 +36,7 @@ impl<M: Memory> World<M> {
 
     /// Attaches the calling thread as the collector's own, so that pauses stop it too.
     pub(crate) fn as_collector<R>(&self, work: impl FnOnce(&Context<'_, M>) -> R) -> R {
-        let thread = self.safepoints.attach();
+        let thread = self.safepoints.attach(Kind::Collector);
         let context = Context { world: self, thread: &thread, flush: &|| () };
         let result = catch_unwind(AssertUnwindSafe(|| self.or_fail(|| work(&context))));
         self.safepoints.detach(&thread);

@@ -14,7 +14,11 @@ use rustix::time::{ClockId, clock_gettime};
 pub(crate) struct Clocks {
     pub(crate) wall: Duration,
     pub(crate) cpu: Duration,
+    pub(crate) collector_cpu: Duration,
 }
+
+/// Reads [`Heap::collector_cpu`](gclab_runtime::Heap::collector_cpu).
+pub(crate) type CollectorCpu<'a> = dyn Fn() -> Duration + Sync + 'a;
 
 /// The payload with which a thread unwinds because another has failed.
 pub(crate) struct Abandoned;
@@ -28,14 +32,22 @@ struct State {
 pub(crate) struct Gate<'a> {
     threads: usize,
     events: &'a Events,
+    collector_cpu: &'a CollectorCpu<'a>,
     state: Mutex<State>,
     opened: Condvar,
     is_abandoned: AtomicBool,
 }
 
 impl<'a> Gate<'a> {
-    pub(crate) fn new(threads: usize, events: &'a Events) -> Self {
-        Self { threads, events, state: Mutex::default(), opened: Condvar::new(), is_abandoned: false.into() }
+    pub(crate) fn new(threads: usize, events: &'a Events, collector_cpu: &'a CollectorCpu<'a>) -> Self {
+        Self {
+            threads,
+            events,
+            collector_cpu,
+            state: Mutex::default(),
+            opened: Condvar::new(),
+            is_abandoned: false.into(),
+        }
     }
 
     /// Waits for the other threads.
@@ -44,8 +56,10 @@ impl<'a> Gate<'a> {
         let passed = state.passages.len();
         state.waiting += 1;
         if state.waiting == self.threads {
+            // First, since it brings the kernel's account of those threads up to date.
+            let collector_cpu = (self.collector_cpu)();
             let cpu = clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default();
-            state.passages.push(Clocks { wall: self.events.now(), cpu });
+            state.passages.push(Clocks { wall: self.events.now(), cpu, collector_cpu });
             state.waiting = 0;
             self.opened.notify_all();
         }

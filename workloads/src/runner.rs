@@ -10,7 +10,7 @@ use gclab_runtime::{Barrier, Heap};
 use hdrhistogram::Histogram;
 
 use crate::driver::Tally;
-use crate::gate::{Abandoned, Gate};
+use crate::gate::{Abandoned, CollectorCpu, Gate};
 use crate::{Checksum, Driver, Plan, Workload};
 
 /// What a run measured. All but the checksum covers the measured operations only.
@@ -21,6 +21,8 @@ pub struct Outcome {
     pub wall: Duration,
     /// Processor time of the whole process.
     pub cpu: Duration,
+    /// The part of that which went to the collector's threads, and to mutators that ran pauses.
+    pub collector_cpu: Duration,
     /// Nanoseconds per operation.
     pub latencies: Histogram<u64>,
     /// What the operations allocated.
@@ -36,15 +38,20 @@ pub type Payload = Box<dyn Any + Send>;
 /// Runs `W`. If a thread unwinds the others are ended, and its payload is returned.
 pub fn run<W: Workload, B: Barrier>(heap: &Heap<B>, plan: &Plan) -> Result<Outcome, Payload> {
     let shared = catch_unwind(AssertUnwindSafe(|| heap.attach(|m| W::share(m, plan))))?;
-    run_threads(heap.events(), plan.threads, &|thread, gate, tally| {
+    run_threads(heap.events(), &|| heap.collector_cpu(), plan.threads, &|thread, gate, tally| {
         heap.attach(|m| W::run(m, &shared, plan.part(thread), Driver { heap, plan, gate, tally }))
     })
 }
 
 type Body<'a> = dyn Fn(usize, &Gate<'_>, &mut Tally) -> Checksum + Sync + 'a;
 
-fn run_threads(events: &Events, threads: usize, body: &Body<'_>) -> Result<Outcome, Payload> {
-    let gate = &Gate::new(threads, events);
+fn run_threads(
+    events: &Events,
+    collector_cpu: &CollectorCpu<'_>,
+    threads: usize,
+    body: &Body<'_>,
+) -> Result<Outcome, Payload> {
+    let gate = &Gate::new(threads, events, collector_cpu);
     let run_one = |thread| {
         let mut tally = Tally::new();
         let checksum = catch_unwind(AssertUnwindSafe(|| body(thread, gate, &mut tally)));
@@ -73,10 +80,13 @@ fn gather(threads: Vec<(Checksum, Tally)>, gate: &Gate<'_>, events: &Events) -> 
         total.allocated.bytes += tally.allocated.bytes;
     }
     let [_, from, to] = gate.passages()[..] else { unreachable!("a checksum proves three passages") };
+    let cpu = to.cpu - from.cpu;
     Outcome {
         checksum: checksum.0,
         wall: to.wall - from.wall,
-        cpu: to.cpu - from.cpu,
+        cpu,
+        // The two clocks are read microseconds apart.
+        collector_cpu: cpu.min(to.collector_cpu.saturating_sub(from.collector_cpu)),
         latencies: total.latencies,
         allocated: total.allocated,
         events: events.snapshot().into_iter().filter_map(|event| event.within(from.wall..to.wall)).collect(),

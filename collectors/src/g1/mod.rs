@@ -216,6 +216,10 @@ impl<M: Memory> Instance<M> for GarbageFirst<M> {
         self.take_back(buffers);
     }
 
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.state.with(|state| state.table.occupied_bytes()))
+    }
+
     fn collect(&self, context: &Context<'_, M>, request: Request) {
         match request {
             Request::Young if self.has_generations => {

@@ -64,6 +64,10 @@ impl RegionTable {
         self.fillings[region].used()
     }
 
+    pub fn occupied_bytes(&self) -> u64 {
+        self.fillings.iter().map(|filling| filling.used().bytes() as u64).sum()
+    }
+
     pub fn free_count(&self) -> usize {
         self.free
     }

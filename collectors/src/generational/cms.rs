@@ -201,6 +201,10 @@ impl<M: Memory> Instance<M> for ConcurrentGenerations<M> {
         self.0.retire(buffers);
     }
 
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.0.occupied_bytes())
+    }
+
     fn collect(&self, context: &Context<'_, M>, request: Request) {
         match request {
             Request::Young => context.pause("young", |stopped| drop(self.collect_young_or_full(stopped))),

@@ -4,7 +4,7 @@
 //! generation the heap is *overflowing*: all the free memory serves as eden, and the next collection
 //! is a full one too.
 
-use gclab_runtime::address::{Address, Area, Object, Position, Slot};
+use gclab_runtime::address::{Address, Area, GRANULE, Object, Position, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Need};
 use gclab_runtime::context::Stopped;
@@ -114,6 +114,15 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
     /// The most that a young collection could promote.
     pub fn young_granules(&self) -> usize {
         self.eden.used().granules() + self.survivor.used().granules()
+    }
+
+    pub fn occupied_bytes(&self) -> u64 {
+        if self.is_overflowing() {
+            return (self.arena.whole().bytes() - self.eden.free_granules() * GRANULE) as u64;
+        }
+        let survivors: usize =
+            self.history.with(|history| history.survivors.iter().map(|area| area.bytes()).sum());
+        self.old.occupied_bytes() + self.eden.occupied_bytes() + survivors as u64
     }
 
     /// Gives a mutator memory, without collecting.

@@ -109,6 +109,10 @@ impl<M: Memory> Instance<M> for StopTheWorld<M> {
         self.0.retire(buffers);
     }
 
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.0.occupied_bytes())
+    }
+
     fn collect(&self, context: &Context<'_, M>, request: Request) {
         context.pause("young", |stopped| {
             if request != Request::Young || self.0.is_overflowing() || !self.0.collect_young(stopped) {

@@ -123,6 +123,10 @@ impl<M: Memory> Space for ConcurrentSpace<M> {
         self.swept.used()
     }
 
+    fn occupied_bytes(&self) -> u64 {
+        self.swept.occupied_bytes()
+    }
+
     fn reset(&self, area: Area, top: Address) {
         self.swept.reset(area, top);
     }

@@ -5,7 +5,7 @@ use gclab_runtime::memory::Ordering::Relaxed;
 use gclab_runtime::memory::{Atomic, Memory, Monitor};
 use gclab_runtime::side::Marks;
 
-use crate::counters::ALLOCATION_STALLS;
+use crate::counters::{ALLOCATION_STALLS, CONCURRENT_CYCLES};
 
 #[derive(Default)]
 struct State {
@@ -50,6 +50,9 @@ impl<M: Memory> Controller<M> {
         while context.blocking(|| self.state.wait(next_request)) {
             if cycle(&self.cycle(context)).is_ok() {
                 context.events().count(counter, 1);
+                if counter == CONCURRENT_CYCLES {
+                    context.note_heap_used();
+                }
             }
             self.state.signal(|state| state.ended = state.begun);
         }

@@ -19,6 +19,11 @@ pub trait Space: Send + Sync + 'static {
     /// An area that holds all its objects.
     fn used(&self) -> Area;
 
+    /// How much of it has been handed out and not freed.
+    fn occupied_bytes(&self) -> u64 {
+        self.used().bytes() as u64
+    }
+
     /// Becomes `area`, full below `top` and empty above.
     fn reset(&self, area: Area, top: Address);
 }

@@ -32,6 +32,8 @@ struct State {
     /// Granules handed out and not given back, ever.
     consumed: usize,
     unswept: Area,
+    /// Granules that were free when the sweep began, less those that it has found.
+    unlisted: usize,
     /// How many blocks are being swept.
     in_flight: usize,
     swept: usize,
@@ -73,6 +75,7 @@ impl<M: Memory> SweptSpace<M> {
     /// Begins a sweep, when marking has ended. Until its block is swept, no memory is free.
     pub fn begin_sweep(&self, _: &Stopped<'_, M>) {
         self.state.with(|state| {
+            state.unlisted += state.free.granules();
             state.free.clear();
             (state.unswept, state.swept, state.fragmented) = (self.marks.covered(), 0, 0);
         });
@@ -98,6 +101,7 @@ impl<M: Memory> SweptSpace<M> {
             for &hole in &holes {
                 state.free.add(hole);
                 state.swept += hole.granules();
+                state.unlisted = state.unlisted.saturating_sub(hole.granules());
                 state.fragmented += if hole.granules() < FRAGMENT { hole.granules() } else { 0 };
             }
             state.in_flight -= 1;
@@ -191,11 +195,17 @@ impl<M: Memory> Space for SweptSpace<M> {
         self.marks.covered()
     }
 
+    /// An upper bound during a sweep.
+    fn occupied_bytes(&self) -> u64 {
+        let free = self.state.with(|state| state.free.granules() + state.unlisted);
+        ((self.marks.covered().granules() - free) * GRANULE) as u64
+    }
+
     fn reset(&self, area: Area, top: Address) {
         self.state.with(|state| {
             state.free.clear();
             state.free.add(Area { start: top, ..area });
-            state.unswept = Area::default();
+            (state.unswept, state.unlisted) = (Area::default(), 0);
         });
     }
 }

@@ -1,6 +1,7 @@
 //! What a workload may count on, on real heaps.
 
 mod attaching;
+mod pauses;
 mod requests;
 mod timing;
 

@@ -10,6 +10,7 @@ use crossbeam_deque::{Steal, Worker};
 use memmap2::{MmapMut, MmapRaw};
 
 use super::{Deque, Gang, Mapping, Memory, Monitor, Narrow, Ordering, Stealer, Update, Width, Word};
+use crate::cpu::{self, CpuClock};
 
 /// The hardware, with reference slots of width `W`.
 #[derive(Clone, Copy, Debug)]
@@ -94,10 +95,11 @@ unsafe impl<S: Width> Memory for Native<S> {
     }
 
     fn spin_until(mut ready: impl FnMut() -> bool) -> bool {
-        (0..SPINS).any(|_| {
-            std::hint::spin_loop();
-            ready()
-        })
+        ready()
+            || (0..SPINS).any(|_| {
+                std::hint::spin_loop();
+                ready()
+            })
     }
 
     #[inline(always)]
@@ -255,7 +257,10 @@ impl Gang for Pool {
     fn new(workers: usize) -> Self {
         Self((workers > 1).then(|| {
             let helpers = rayon::ThreadPoolBuilder::new().num_threads(workers - 1);
-            helpers.thread_name(|index| format!("gc-{}", index + 1)).build().expect("cannot start gc threads")
+            let helpers = helpers.thread_name(|index| format!("gc-{}", index + 1));
+            let helpers = helpers.build().expect("cannot start gc threads");
+            cpu::enlist(helpers.broadcast(|_| CpuClock::of_this_thread()));
+            helpers
         }))
     }
 
