@@ -64,6 +64,7 @@ fn draw(rng: &mut Rng, kind: &Kind) -> Value {
     match *kind {
         Kind::Flag { .. } => (rng.below(2) == 0).into(),
         Kind::Choice(words) => words[rng.below(words.len())].into(),
+        Kind::Line => kind.default_value(),
         // A count may be one of threads, so it stays near its default.
         Kind::Count { default, min, max } => {
             between(rng, min, max.min(default.max(8).saturating_mul(2))).into()
