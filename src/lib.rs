@@ -44,4 +44,5 @@ pub fn builtin() -> Registry<impl BarrierList, impl WorkloadList> {
         .workload::<workloads::Graph>()
         .workload::<workloads::Splay>()
         .workload::<workloads::Handoff>()
+        .workload::<workloads::Synthetic>()
 }

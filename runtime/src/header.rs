@@ -36,6 +36,7 @@ impl Header {
         Self((granules as u64) << GRANULES_SHIFT | (references as u64) << REFERENCES_SHIFT | flags)
     }
 
+    #[inline(always)]
     pub(crate) const fn record(granules: usize, references: usize) -> Self {
         assert!(granules <= FIELD_MAX && references <= FIELD_MAX, "too many fields: use an array");
         Self::pack(granules, references, 0)

@@ -15,6 +15,7 @@ mod ring;
 mod rng;
 pub mod runner;
 mod splay;
+mod synthetic;
 mod trees;
 
 pub use cache::Cache;
@@ -28,6 +29,7 @@ pub use random::RandomProgram;
 pub use ring::Ring;
 pub use rng::Rng;
 pub use splay::Splay;
+pub use synthetic::Synthetic;
 pub use trees::Trees;
 
 /// A program that some threads run together. Its checksum must depend on neither the collector nor

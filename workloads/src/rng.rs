@@ -19,6 +19,12 @@ impl Rng {
         mixed ^ mixed >> 31
     }
 
+    /// A number above 0 and at most 1.
+    #[inline]
+    pub fn share(&mut self) -> f64 {
+        ((self.bits() >> 11) + 1) as f64 / (1u64 << 53) as f64
+    }
+
     /// A number below `bound`, which is at most 2<sup>32</sup>.
     #[inline]
     pub fn below(&mut self, bound: usize) -> usize {

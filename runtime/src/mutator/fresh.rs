@@ -23,6 +23,18 @@ impl<'h, B: Barrier> Mutator<'h, B> {
         (self, self.born(object, header))
     }
 
+    /// A new `T` that is `padding` granules longer than its fields need.
+    ///
+    /// # Panics
+    /// If it would take 32 KiB or more. [`MAX_PADDING`](super::MAX_PADDING) fits a record of 120 bytes.
+    #[inline(always)]
+    pub fn alloc_padded<T: Record>(&mut self, padding: usize) -> (&Self, Fresh<'_, 'h, B, T>) {
+        let granules = const { record_shape::<T, Width<B>>().1 }.saturating_add(padding);
+        let header = Header::record(granules, const { T::REFERENCES });
+        let object = self.reserve(granules);
+        (self, self.born(object, header))
+    }
+
     /// Runs `make`, then allocates a `T`, and returns both objects. The first is rooted only if the
     /// allocation takes the slow path.
     #[inline(always)]

@@ -64,6 +64,9 @@ pub trait Record: 'static {
     const SCALAR_BYTES: &[usize];
 }
 
+/// The most granules of padding that any small record can have.
+pub const MAX_PADDING: usize = 4080;
+
 /// Where the first `count` scalars of `O` end, given slots of `word` bytes.
 const fn scalars_end<O: Record>(word: usize, count: usize) -> usize {
     let mut end = (1 + O::REFERENCES) * word;

@@ -13,7 +13,9 @@ use std::marker::PhantomData;
 
 pub use fresh::Fresh;
 pub use handles::{Global, Ref, Root};
-pub use layout::{Array, Field, Nest, Record, RefPlace, Scalar, ScalarField, ScalarPlace, Scalars};
+pub use layout::{
+    Array, Field, MAX_PADDING, Nest, Record, RefPlace, Scalar, ScalarField, ScalarPlace, Scalars,
+};
 
 pub use crate::allocator::Allocated;
 use crate::arena::Arena;
