@@ -45,4 +45,5 @@ pub fn builtin() -> Registry<impl BarrierList, impl WorkloadList> {
         .workload::<workloads::Splay>()
         .workload::<workloads::Handoff>()
         .workload::<workloads::Synthetic>()
+        .workload::<workloads::DeepStack>()
 }

@@ -18,6 +18,8 @@ pub const CONCURRENT_MODE_FAILURES: &str = "concurrent_mode_failures";
 pub const ALLOCATION_STALLS: &str = "allocation_stalls";
 /// What remark pauses were given: objects to shade, and 8-byte granules to scan.
 pub const REMARK_WORK: &str = "remark_work";
+/// Roots that the markings of `mark-sweep` found, with the words that a conservative scan took for some.
+pub const ROOTS_FOUND: &str = "roots_found";
 /// Bytes that concurrent markings kept.
 pub const MARKED_BYTES: &str = "marked_bytes";
 /// Of those, the bytes that an exact retrace at remark did not reach.

@@ -12,16 +12,20 @@ use gclab_runtime::plugin::{About, Refusal, Role};
 use gclab_runtime::roles::Contract;
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 use gclab_runtime::side::Marks;
+use gclab_runtime::stack::ROOTS;
 
 use crate::counters::{
     ALLOCATION_STALLS, CONCURRENT_CYCLES, CONCURRENT_MODE_FAILURES, FRAGMENTED_BYTES, FULL_COLLECTIONS,
-    REMARK_WORK, SWEPT_BYTES,
+    REMARK_WORK, ROOTS_FOUND, SWEPT_BYTES,
 };
 use crate::parts::concurrent_space::ConcurrentSpace;
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marker::Marker;
-use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps, refuse_if_set};
+use crate::parts::marking::{
+    CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps, count_floating_garbage, refuse_if_set,
+};
+use crate::parts::root_scan::RootScan;
 use crate::parts::space::{Space, take_or_collect};
 use crate::parts::swept::SweptSpace;
 use crate::parts::trigger::START_OCCUPANCY;
@@ -53,7 +57,15 @@ unsafe impl Collector for MarkSweep {
     const ABOUT: About = About {
         name: "mark-sweep",
         summary: "marks, and sweeps to segregated free lists; objects never move",
-        settings: &[CONCURRENT, BORN, ROOT_SCAN, START_OCCUPANCY, CONCURRENT_THREADS, FLOATING_GARBAGE],
+        settings: &[
+            CONCURRENT,
+            BORN,
+            ROOT_SCAN,
+            START_OCCUPANCY,
+            CONCURRENT_THREADS,
+            FLOATING_GARBAGE,
+            ROOTS,
+        ],
     };
     const COUNTERS: &[&str] = &[
         FULL_COLLECTIONS,
@@ -61,6 +73,7 @@ unsafe impl Collector for MarkSweep {
         CONCURRENT_MODE_FAILURES,
         ALLOCATION_STALLS,
         REMARK_WORK,
+        ROOTS_FOUND,
         SWEPT_BYTES,
         FRAGMENTED_BYTES,
     ];
@@ -70,7 +83,12 @@ unsafe impl Collector for MarkSweep {
     }
 
     fn check(HeapConfig { options, .. }: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
-        let Some(needs) = barriers.marking else { return refuse_if_set(options, Self::ABOUT.settings) };
+        let Some(needs) = barriers.marking else {
+            return refuse_if_set(
+                options,
+                &[CONCURRENT, BORN, ROOT_SCAN, START_OCCUPANCY, CONCURRENT_THREADS],
+            );
+        };
         if options.word(&BORN) == "white" && !needs.rescan_roots {
             let reason = "this barrier does not have roots rescanned, so an object born white would be lost";
             return Err(Refusal::new(BORN.name, reason));
@@ -84,13 +102,23 @@ unsafe impl Collector for MarkSweep {
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
         let marks = setup.marks();
         let roles = setup.barriers(Geometry { young_start: None, marks: Some(marks), regions: None });
-        let full = FullCollection { arena: setup.arena(), marks, crew: Crew::new(setup.gc_threads()) };
-        if !setup.options().flag(&CONCURRENT) {
-            return Box::new(Paused { space: SweptSpace::new(setup, marks, None), full });
+        let (roots, is_concurrent) = (RootScan::new(setup), setup.options().flag(&CONCURRENT));
+        let full = FullCollection {
+            arena: setup.arena(),
+            marks,
+            crew: Crew::new(setup.gc_threads()),
+            roots: roots.clone(),
+            // A fallback would dilute the figure of the concurrent cycles.
+            measures_floating_garbage: !is_concurrent && setup.options().flag(&FLOATING_GARBAGE),
+        };
+        if !is_concurrent {
+            return Box::new(Paused { space: SweptSpace::new(setup, marks, roots.starts()), full });
         }
         let is_born_black = setup.options().word(&BORN) == "black";
+        let mut space = ConcurrentSpace::new(setup, marks, roots.starts(), roles.marking, is_born_black);
+        space.marking.root_scan = Some(roots);
         Box::new(Concurrent {
-            space: ConcurrentSpace::new(setup, marks, None, roles.marking, is_born_black),
+            space,
             full,
             scans_by_handshake: setup.options().word(&ROOT_SCAN) == "handshake",
         })
@@ -102,13 +130,27 @@ struct FullCollection<M: Memory> {
     arena: Arena<M>,
     marks: Marks<M>,
     crew: Crew<M>,
+    roots: RootScan<M>,
+    measures_floating_garbage: bool,
 }
 
 impl<M: Memory> FullCollection<M> {
     /// Returns whether it freed enough to go on.
     fn run(&self, stopped: &Stopped<'_, M>, space: &SweptSpace<M>) -> bool {
         let events = stopped.events();
-        events.phase("mark", || Marker::mark_all(stopped, self.arena, self.marks, &self.crew));
+        events.phase("mark", || {
+            let mut marker = Marker::new(self.arena, self.marks, false);
+            self.roots.shade_all(stopped, &mut marker);
+            marker.finish(&self.crew);
+        });
+        if self.measures_floating_garbage {
+            count_floating_garbage(
+                stopped,
+                self.marks,
+                |_| true,
+                || self.marks.live().count(self.marks.covered()),
+            );
+        }
         events.phase("sweep", || space.sweep_now(stopped, &self.crew));
         events.count(FULL_COLLECTIONS, 1);
         space.last_sweep_was_worth_it()
@@ -134,6 +176,7 @@ impl<M: Memory> Instance<M> for Paused<M> {
     }
 
     fn retire(&self, buffers: &[Buffer]) {
+        self.full.roots.note_objects(buffers);
         self.space.give_back(buffers);
     }
 
@@ -190,6 +233,8 @@ impl<M: Memory> Concurrent<M> {
     }
 
     fn collect_full(&self, stopped: &Stopped<'_, M>) -> bool {
+        // A stale word could revive an unswept object that refers to a swept one.
+        while self.full.roots.starts().is_some() && self.space.swept.sweep_a_block() {}
         self.space.abandon(stopped);
         self.full.run(stopped, &self.space.swept)
     }
@@ -221,6 +266,7 @@ impl<M: Memory> Instance<M> for Concurrent<M> {
     }
 
     fn retire(&self, buffers: &[Buffer]) {
+        self.full.roots.note_objects(buffers);
         self.space.give_back(buffers);
     }
 

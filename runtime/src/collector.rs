@@ -191,6 +191,7 @@ impl<M: Memory> AnyCollector<M> {
     pub fn check(&self, config: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
         config.check::<M>()?;
         config.options.check(self.about.settings)?;
+        crate::stack::check_roots(&self.about, &config.options)?;
         let needed = self.default_barriers(&config.options);
         for role in Role::ALL {
             let is_needed = needed.iter().any(|&(needed, _)| needed == role);

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::PoisonError;
 
-use crate::address::Object;
+use crate::address::{Address, Area, Object};
 use crate::check::Checker;
 use crate::collector::OutOfMemory;
 use crate::events::{EventKind, Events};
@@ -162,6 +162,16 @@ impl<M: Memory> Held<'_, M> {
     pub fn visit_roots(&self, mut visit: impl FnMut(Object)) {
         self.0.roots.update(&mut in_place(&mut visit));
     }
+
+    /// See [`Stopped::visit_roots_conservatively`].
+    pub fn visit_roots_conservatively(
+        &self,
+        heap: Area,
+        find: &dyn Fn(Address) -> Option<Object>,
+        visit: &mut dyn FnMut(Object),
+    ) {
+        self.0.roots.visit_conservatively(heap, find, visit);
+    }
 }
 
 /// The proof that the world is stopped, with every buffer retired and every barrier flushed.
@@ -191,6 +201,18 @@ impl<M: Memory> Stopped<'_, M> {
     /// Shows every root to `visit`.
     pub fn visit_roots(&self, mut visit: impl FnMut(Object)) {
         self.update_roots(in_place(&mut visit));
+    }
+
+    /// Like [`Stopped::visit_roots`], but ignores the frames' maps. Each of their words that points into `heap`
+    /// is a root if `find` knows an object there.
+    pub fn visit_roots_conservatively(
+        &self,
+        heap: Area,
+        find: &dyn Fn(Address) -> Option<Object>,
+        visit: &mut dyn FnMut(Object),
+    ) {
+        self.threads.iter().for_each(|thread| thread.roots.visit_conservatively(heap, find, visit));
+        self.context.visit_globals(visit);
     }
 
     /// Whether the experiment asked for `check_heap`.

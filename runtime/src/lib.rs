@@ -26,6 +26,7 @@ mod roots;
 mod safepoint;
 pub mod setup;
 pub mod side;
+pub mod stack;
 mod watch;
 mod world;
 

@@ -7,8 +7,9 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use crate::address::Object;
+use crate::address::{Address, Area, Object};
 use crate::memory::{Memory, Monitor};
+use crate::stack::Stack;
 
 /// A root's storage: an encoded object, or [`FREE`] and the address of the next free cell.
 pub(crate) type RootCell = Cell<usize>;
@@ -22,11 +23,12 @@ pub(crate) struct RootTable {
     free: Cell<usize>,
     /// `Rc`, since moving a `Box` would invalidate the pointers into it.
     chunks: RefCell<Vec<Rc<[RootCell]>>>,
+    pub(crate) stack: RefCell<Stack>,
 }
 
 impl RootTable {
     pub(crate) fn new() -> Self {
-        Self { free: Cell::new(FREE), chunks: RefCell::default() }
+        Self { free: Cell::new(FREE), chunks: RefCell::default(), stack: RefCell::default() }
     }
 
     #[inline(always)]
@@ -54,6 +56,24 @@ impl RootTable {
     }
 
     pub(crate) fn update(&self, visit: &mut dyn FnMut(Object) -> Object) {
+        self.update_cells(visit);
+        self.stack.borrow_mut().update(visit);
+    }
+
+    pub(crate) fn visit_conservatively(
+        &self,
+        heap: Area,
+        find: &dyn Fn(Address) -> Option<Object>,
+        visit: &mut dyn FnMut(Object),
+    ) {
+        self.update_cells(&mut |object| {
+            visit(object);
+            object
+        });
+        self.stack.borrow().visit_words(heap, &mut |address| find(address).into_iter().for_each(&mut *visit));
+    }
+
+    fn update_cells(&self, visit: &mut dyn FnMut(Object) -> Object) {
         for cell in self.chunks.borrow().iter().flat_map(|chunk| chunk.iter()) {
             if let Some(object) = Object::decode(cell.get() as u64).filter(|_| cell.get() & FREE == 0) {
                 cell.set(visit(object).0.get());

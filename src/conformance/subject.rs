@@ -131,6 +131,8 @@ fn variants(lab: &dyn Lab, collector: &About) -> Vec<Options> {
     collector.settings.iter().fold(vec![Options::default()], |variants, setting| {
         let values: Vec<Value> = match setting.kind {
             Kind::Flag { .. } if changes_barriers(setting.name) => vec![false.into(), true.into()],
+            // These programs have no frames, so a draw now and then is enough.
+            Kind::Choice(_) if *setting == gclab_runtime::stack::ROOTS => return variants,
             Kind::Choice(words) => words.iter().map(|&word| word.into()).collect(),
             _ => return variants,
         };

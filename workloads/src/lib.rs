@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod cache;
+mod deep_stack;
 mod driver;
 mod gate;
 mod graph;
@@ -19,6 +20,7 @@ mod synthetic;
 mod trees;
 
 pub use cache::Cache;
+pub use deep_stack::DeepStack;
 pub use driver::{Checksum, Driver};
 use gclab_runtime::plugin::About;
 use gclab_runtime::{Barrier, Mutator};

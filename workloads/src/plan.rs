@@ -5,11 +5,32 @@ use gclab_runtime::plugin::{About, Refusal};
 
 use crate::Rng;
 
+pub(crate) const fn count(
+    name: &'static str,
+    help: &'static str,
+    default: u64,
+    min: u64,
+    max: u64,
+) -> Setting {
+    Setting { name, help, kind: Kind::Count { default, min, max } }
+}
+
+pub(crate) const fn bytes(
+    name: &'static str,
+    help: &'static str,
+    default: u64,
+    min: u64,
+    max: u64,
+) -> Setting {
+    Setting { name, help, kind: Kind::Bytes { default, min, max, power_of_two: false } }
+}
+
+pub(crate) const fn share(name: &'static str, help: &'static str, default: f64) -> Setting {
+    Setting { name, help, kind: Kind::Fraction { default, min: 0.0, max: 1.0 } }
+}
+
 /// The settings of every workload, with its own meaning of `size` and its own defaults.
 pub const fn standard_settings(size_help: &'static str, size: u64, ops: u64) -> [Setting; 4] {
-    const fn count(name: &'static str, help: &'static str, default: u64, min: u64, max: u64) -> Setting {
-        Setting { name, help, kind: Kind::Count { default, min, max } }
-    }
     [
         count("size", size_help, size, 1, i32::MAX as u64),
         count("ops", "measured operations", ops, 1, 1 << 48),

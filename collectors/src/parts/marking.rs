@@ -14,6 +14,7 @@ use gclab_runtime::side::Marks;
 use super::controller::{Abandoned, Controller, Cycle};
 use super::crew::Crew;
 use super::marker::{Marker, Slice};
+use super::root_scan::RootScan;
 use crate::counters::{FLOATING_GARBAGE_BYTES, MARKED_BYTES, REMARK_WORK};
 
 /// The setting for the size of the concurrent crew.
@@ -26,7 +27,7 @@ pub const CONCURRENT_THREADS: Setting = Setting {
 /// The setting that measures floating garbage.
 pub const FLOATING_GARBAGE: Setting = Setting {
     name: "floating_garbage",
-    help: "retrace the heap in each remark pause, to count what was kept in vain; not for timing",
+    help: "retrace the heap after each marking, to count what was kept in vain; not for timing",
     kind: Kind::Flag { default: false },
 };
 
@@ -38,6 +39,26 @@ pub fn refuse_if_set(options: &Options, settings: &[Setting]) -> Result<(), Refu
         .find(is_set)
         .map_or(Ok(()), |setting| Err(Refusal::new(setting.name, "it needs `concurrent: true`")))
 }
+
+/// Checks a finished marking against an exact retrace, and counts the garbage among the objects that it
+/// `covers`, of which it keeps `kept` granules.
+pub fn count_floating_garbage<M: Memory>(
+    stopped: &Stopped<'_, M>,
+    marks: Marks<M>,
+    covers: impl Fn(Object) -> bool,
+    kept: impl FnOnce() -> usize,
+) {
+    let events = stopped.events();
+    events.phase(RETRACE, || {
+        let reachable = stopped.retrace(covers, |object| !marks.is_white(object));
+        let marked = kept() * GRANULE;
+        events.count(MARKED_BYTES, marked as u64);
+        events.count(FLOATING_GARBAGE_BYTES, (marked - reachable) as u64);
+    });
+}
+
+/// The phase that [`count_floating_garbage`] adds to a pause.
+pub const RETRACE: &str = "retrace";
 
 /// Some milliseconds of marking, between which the barrier's logs are emptied.
 const SLICE_QUANTA: usize = 1024;
@@ -60,6 +81,8 @@ struct Pending {
 
 /// The marking side of a concurrent collector.
 pub struct ConcurrentMarking<M: Memory> {
+    /// Of a collector that can scan conservatively, and so times its scans.
+    pub root_scan: Option<RootScan<M>>,
     arena: Arena<M>,
     marks: Marks<M>,
     barrier: Box<dyn Marking>,
@@ -78,6 +101,7 @@ impl<M: Memory> ConcurrentMarking<M> {
     ) -> Self {
         let threads = setup.options().number(&CONCURRENT_THREADS) as usize;
         Self {
+            root_scan: None,
             arena: setup.arena(),
             marks,
             barrier: barrier.expect("the barrier claims the marking role"),
@@ -106,7 +130,7 @@ impl<M: Memory> ConcurrentMarking<M> {
     /// Begins a marking in a pause. The objects in `young` are roots too.
     pub fn begin(&self, stopped: &Stopped<'_, M>, young: &[Area]) -> Marker<M> {
         let mut marker = self.turn_on(false);
-        Self::scan_roots(stopped, young, &mut marker);
+        self.scan_roots(stopped, young, &mut marker);
         marker
     }
 
@@ -127,7 +151,10 @@ impl<M: Memory> ConcurrentMarking<M> {
         let Some(thread) = marker.unscanned.pop_front() else { return Ok(()) };
         cycle.context.handshake("root scan", &thread, |thread| {
             if cycle.check().is_ok() {
-                thread.visit_roots(|object| marker.shade_root(object));
+                match &self.root_scan {
+                    Some(scan) => scan.shade_thread(thread, cycle.context.events(), marker),
+                    None => thread.visit_roots(|object| marker.shade_root(object)),
+                }
             }
         });
         cycle.check()?;
@@ -144,8 +171,11 @@ impl<M: Memory> ConcurrentMarking<M> {
         Marker::new(self.arena, self.marks, self.needs.fence_before_scan)
     }
 
-    fn scan_roots(stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>) {
-        stopped.visit_roots(|object| marker.shade_root(object));
+    fn scan_roots(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>) {
+        match &self.root_scan {
+            Some(scan) => scan.shade_all(stopped, marker),
+            None => stopped.visit_roots(|object| marker.shade_root(object)),
+        }
         young.iter().for_each(|&area| marker.scan_as_roots(area));
     }
 
@@ -206,7 +236,7 @@ impl<M: Memory> ConcurrentMarking<M> {
     pub fn remark(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>, crew: &Crew<M>) {
         marker.take_received();
         if self.needs.rescan_roots {
-            Self::scan_roots(stopped, young, marker);
+            self.scan_roots(stopped, young, marker);
         }
         let work = marker.take_received() + self.gather(marker, BARRIER_WORK);
         stopped.events().count(REMARK_WORK, work as u64);
@@ -223,10 +253,7 @@ impl<M: Memory> ConcurrentMarking<M> {
         kept: impl FnOnce() -> usize,
     ) {
         if self.measures_floating_garbage || stopped.checks_heap() {
-            let reachable = stopped.retrace(covers, |object| !self.marks.is_white(object));
-            let marked = kept() * GRANULE;
-            stopped.events().count(MARKED_BYTES, marked as u64);
-            stopped.events().count(FLOATING_GARBAGE_BYTES, (marked - reachable) as u64);
+            count_floating_garbage(stopped, self.marks, covers, kept);
         }
     }
 

@@ -10,6 +10,7 @@ mod lookahead;
 pub mod marker;
 pub mod marking;
 pub mod pieces;
+pub mod root_scan;
 pub mod space;
 pub mod starts;
 pub mod swept;

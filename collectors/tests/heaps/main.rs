@@ -1,6 +1,8 @@
 //! What a workload may count on, on real heaps.
 
 mod attaching;
+mod conservative;
+mod frames;
 mod pauses;
 mod requests;
 mod timing;

@@ -1,5 +1,6 @@
 //! The workloads that have no Java definition to be compared with, under moving and concurrent collectors.
 
+mod deep_stack;
 mod synthetic;
 
 use gclab_runtime::collector::{AnyCollector, panic_message};

@@ -2,6 +2,7 @@
 
 use gclab_runtime::options::{Options, Setting};
 use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::stack::ROOTS;
 
 use super::common::{ACTIVE, DEFAULT_MIN_HEAP_COLLECTOR, MAX_RUNS, MEASURE, MIN_HEAP_COLLECTOR, NO_RIDER};
 use super::error::{Mistake, Result, unknown};
@@ -45,6 +46,9 @@ pub fn collectors(lab: &dyn Lab, entry: &Section, top: &Section) -> Result<Vec<V
             multiply(variants, entry.line, |variant| with_barriers(&variant, role, &barriers, scope))
         })
     })?;
+    // Every collector is given `roots`, so that one which cannot do as it says refuses.
+    let roots = scope.line(ROOTS.name).map(|_| ROOTS);
+    let variants = multiply(variants, entry.line, |variant| options(variant, roots.as_slice(), scope))?;
     let riders = chosen_riders(lab, scope)?;
     multiply(variants, entry.line, |variant| {
         multiply(riders.iter().collect(), entry.line, |rider| with_rider(variant.clone(), *rider, scope))

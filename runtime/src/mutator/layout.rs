@@ -208,6 +208,27 @@ impl<S: Scalar> ScalarPlace<Scalars<S>> for usize {
     }
 }
 
+/// An [`Array`] or [`Scalars`].
+pub trait Indexed: sealed::Sealed {
+    #[doc(hidden)]
+    fn element_bytes(slot_bytes: usize) -> usize;
+}
+
+impl<T> sealed::Sealed for Array<T> {}
+impl<S> sealed::Sealed for Scalars<S> {}
+
+impl<T> Indexed for Array<T> {
+    fn element_bytes(slot_bytes: usize) -> usize {
+        slot_bytes
+    }
+}
+
+impl<S: Scalar> Indexed for Scalars<S> {
+    fn element_bytes(_: usize) -> usize {
+        S::Bits::BYTES
+    }
+}
+
 /// The offset of an array's first element.
 #[inline(always)]
 pub(super) fn elements<M: Memory>(array: Object) -> usize {

@@ -5,16 +5,18 @@
 //! a safepoint; what must survive one sits in a [`Root`] or a [`Global`].
 
 mod access;
+mod frames;
 mod fresh;
 mod handles;
 mod layout;
 
 use std::marker::PhantomData;
 
+pub use frames::Frames;
 pub use fresh::Fresh;
 pub use handles::{Global, Ref, Root};
 pub use layout::{
-    Array, Field, MAX_PADDING, Nest, Record, RefPlace, Scalar, ScalarField, ScalarPlace, Scalars,
+    Array, Field, Indexed, MAX_PADDING, Nest, Record, RefPlace, Scalar, ScalarField, ScalarPlace, Scalars,
 };
 
 pub use crate::allocator::Allocated;
@@ -79,5 +81,6 @@ impl<'h, B: Barrier> Mutator<'h, B> {
 
     pub(crate) fn exit(&self) {
         self.barrier.exit(&self.local);
+        self.thread.roots.stack.borrow_mut().clear();
     }
 }

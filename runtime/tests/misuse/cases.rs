@@ -3,11 +3,12 @@ use std::marker::PhantomData;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, NoBarrier, Write};
 use gclab_runtime::collector::Request;
 use gclab_runtime::memory::{Atomic, Memory};
-use gclab_runtime::mutator::{Array, Global, Root};
+use gclab_runtime::mutator::{Array, Frames, Global, Root};
 use gclab_runtime::plugin::About;
 use gclab_runtime::roles::{Contract, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Shared;
+use gclab_runtime::stack::{Code, Cursor, Local, Number, Site};
 use gclab_runtime::{Heap, object};
 
 type Mutator<'h> = gclab_runtime::Mutator<'h, NoBarrier>;
@@ -127,6 +128,44 @@ fn fields_have_types<'h>(m: &Mutator<'h>, roots: &(Root<'h, Node>, Root<'h, Leaf
     m.store(node, Node::NEXT, node);
     m.store(nodes, 0, node);
     m.write(node, Node::VALUE, m.read(leaf, Leaf::WEIGHT));
+}
+
+fn a_frame_reaches_a_safepoint_only_at_a_site(frames: &mut Frames<'_, '_, NoBarrier>, site: Site) {
+    //~ E0596: frames.poll();
+    //~ E0596: let _ = frames.alloc::<Node>();
+    frames.at(site).poll();
+}
+
+fn a_frame_is_not_written_at_a_site(frames: &mut Frames<'_, '_, NoBarrier>, site: Site, number: Number) {
+    let m = frames.at(site);
+    //~ E0502: frames.set_number(number, 1);
+    m.poll();
+}
+
+fn a_ref_from_a_frame_cannot_cross_a_site(
+    frames: &mut Frames<'_, '_, NoBarrier>,
+    site: Site,
+    local: Local<Node>,
+) {
+    let node = frames.local(local);
+    //~ E0502: frames.at(site);
+    frames.set_local(local, node);
+}
+
+fn nor_leave_the_frames(m: &mut Mutator<'_>, code: Code, local: Local<Node>) {
+    //~ E0521: let mut kept = None; m.frames(&code.into(), |frames| kept = frames.local(local));
+}
+
+fn variables_have_types(
+    frames: &Frames<'_, '_, NoBarrier>,
+    node: Local<Node>,
+    leaf: Local<Leaf>,
+    cursor: Cursor<Node>,
+) {
+    //~ E0277: frames.set_local(node, frames.local(leaf));
+    //~ E0308: frames.set_number(node, 1);
+    //~ E0277: frames.aim(cursor, 0);
+    frames.set_local(node, frames.local(node));
 }
 
 fn a_barrier_holds_only_state_that_a_model_can_see<M: Memory>() {

@@ -146,7 +146,7 @@ impl<'h> Player<'h> {
         for index in cells {
             let cell = m.follow(m.get(&self.directory), index);
             let link = m.load(cell, Item::LINK).map_or(0, |link| key(m, link));
-            assert!(link % u64::from(KEY_FACTOR) == 0, "a link refers to something that is not an item");
+            assert!(link.is_multiple_of(KEY_FACTOR.into()), "a link refers to something that is not an item");
             total += sum_list(m, Some(cell)) + if index % 2 == 0 { link } else { 0 };
             m.poll();
         }

@@ -2,19 +2,7 @@
 
 use gclab_runtime::options::{Kind, Setting};
 
-use crate::standard_settings;
-
-const fn count(name: &'static str, help: &'static str, default: u64, min: u64, max: u64) -> Setting {
-    Setting { name, help, kind: Kind::Count { default, min, max } }
-}
-
-const fn bytes(name: &'static str, help: &'static str, default: u64, min: u64, max: u64) -> Setting {
-    Setting { name, help, kind: Kind::Bytes { default, min, max, power_of_two: false } }
-}
-
-const fn share(name: &'static str, help: &'static str, default: f64) -> Setting {
-    Setting { name, help, kind: Kind::Fraction { default, min: 0.0, max: 1.0 } }
-}
+use crate::plan::{bytes, count, share, standard_settings};
 
 const fn factor(name: &'static str, help: &'static str, default: f64) -> Setting {
     Setting { name, help, kind: Kind::Fraction { default, min: 0.0, max: 32.0 } }
