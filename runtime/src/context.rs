@@ -60,7 +60,8 @@ impl<'a, M: Memory> Context<'a, M> {
     pub fn handshake(&self, name: &'static str, thread: &OtherThread<M>, work: impl FnOnce(&Held<'_, M>)) {
         while self.try_coordinate().is_none() {}
         let (world, thread) = (self.world, &*thread.0);
-        world.safepoints.stop(&[thread]);
+        self.stop(&[thread]);
+        world.safepoints.unprotect_page();
         world.events.timed(name, EventKind::Stall, || {
             world.or_fail(|| {
                 world.retire_buffers(thread);

@@ -14,7 +14,7 @@ pub struct Event {
     pub start: Duration,
     /// What sort of thing it was.
     pub kind: EventKind,
-    /// Why a pause was requested: a mutator's `allocation` or `request`, or a `cycle` of the collector's.
+    /// Why a pause was requested: a mutator's `allocation` or `request`, a `cycle` of the collector's, or the `timer`.
     pub cause: Option<&'static str>,
     /// The name of the thread that a pause waited for longest, unless all were safe already.
     pub slowest: Option<Arc<str>>,

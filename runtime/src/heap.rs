@@ -15,11 +15,14 @@ use crate::events::Events;
 use crate::memory::{Mapping, Memory, Width};
 use crate::mutator::Mutator;
 use crate::options::Options;
+use crate::pause::{self, POLL, SAFEPOINT_RATE, SAFEPOINT_TIMEOUT};
 use crate::plugin::Refusal;
+use crate::polling::{self, HAS_PAGE, PollingPage};
 use crate::roles::{Contract, Roles};
 use crate::roots::Globals;
 use crate::safepoint::{Kind, Safepoints, Thread};
 use crate::setup::{BarrierSetup, CollectorSetup, Setup};
+use crate::timer::Timer;
 use crate::world::World;
 
 /// The settings of a heap.
@@ -31,7 +34,7 @@ pub struct HeapConfig {
     pub gc_threads: usize,
     /// Whether to retrace the heap around every pause, and poison freed memory.
     pub check_heap: bool,
-    /// The settings of the collector and its barriers.
+    /// The settings of the collector, of its barriers and of [safepoints](pause::SETTINGS).
     pub options: Options,
 }
 
@@ -54,7 +57,15 @@ impl HeapConfig {
         if self.gc_threads == 0 {
             return Err(Refusal::new("gc_threads", "a collector needs at least one thread"));
         }
+        self.options.check(pause::SETTINGS)?;
+        if self.polls_by_page() && (M::IS_MODEL || !HAS_PAGE) {
+            return Err(Refusal::new(POLL.name, "polling by page needs an x86-64 processor"));
+        }
         Ok(())
+    }
+
+    fn polls_by_page(&self) -> bool {
+        self.options.word(&POLL) == "page"
     }
 }
 
@@ -127,6 +138,7 @@ impl<B: Barrier> Heap<B> {
 struct Running<M: Memory> {
     world: Arc<World<M>>,
     collector_threads: Vec<JoinHandle<()>>,
+    timer: Option<Timer>,
 }
 
 impl<M: Memory> Running<M> {
@@ -142,6 +154,9 @@ impl<M: Memory> Running<M> {
             .map_err(|error| Refusal::new("heap", format!("cannot map {bytes} bytes: {error}")))?;
         // SAFETY: the world keeps the mapping.
         let arena = unsafe { Arena::new(objects.base(), bytes, config.check_heap) };
+        let page = config.polls_by_page().then(PollingPage::new).transpose();
+        let page = page.map_err(|error| Refusal::new(POLL.name, format!("cannot map the page: {error}")))?;
+        let timeout = Duration::from_nanos(config.options.number(&SAFEPOINT_TIMEOUT));
         let mut setup = Setup { arena, config, resources: Vec::new() };
         let (collector, cpu) = CpuAccount::open(|| {
             (collector.build)(&mut CollectorSetup { setup: &mut setup, contract, build_barriers })
@@ -149,7 +164,7 @@ impl<M: Memory> Running<M> {
         let world = Arc::new(World {
             collector,
             arena,
-            safepoints: Safepoints::new(),
+            safepoints: Safepoints::new(page, timeout),
             globals: Globals::new(),
             events: Events::default(),
             cpu,
@@ -174,7 +189,9 @@ impl<M: Memory> Running<M> {
                 start("gc-second", |collector, context| collector.run_second(context)),
             ]
         };
-        Ok(Self { world, collector_threads })
+        let rate = config.options.number(&SAFEPOINT_RATE);
+        let timer = (rate > 0 && !M::IS_MODEL).then(|| Timer::start(world.clone(), rate));
+        Ok(Self { world, collector_threads, timer })
     }
 
     fn attach(&self) -> Arc<Thread<M>> {
@@ -197,11 +214,13 @@ impl<M: Memory> Running<M> {
             self.world.retire_buffers(thread);
         }
         self.world.safepoints.detach(thread);
+        polling::end();
         // SAFETY: the workload's borrow of the mutator has ended.
         unsafe { M::claim_thread(false) };
     }
 
     fn stop(&mut self) {
+        self.timer.take().into_iter().for_each(Timer::stop);
         for thread in self.collector_threads.drain(..) {
             self.world.collector.shut_down();
             // Its panic has already failed the heap.

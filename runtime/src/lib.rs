@@ -21,12 +21,14 @@ pub mod mutator;
 pub mod options;
 pub mod pause;
 pub mod plugin;
+pub mod polling;
 pub mod roles;
 mod roots;
 mod safepoint;
 pub mod setup;
 pub mod side;
 pub mod stack;
+mod timer;
 mod watch;
 mod world;
 

@@ -83,6 +83,8 @@ impl MarkingNeeds {
 pub enum Precision {
     /// The card that was written, in a table that a marking barrier may share.
     Card(CardMarking),
+    /// A card, by a rule that no marking barrier can rely on.
+    UnsharedCard,
     /// An object that was written.
     Object,
     /// A slot that was written.
@@ -217,6 +219,11 @@ pub trait Refinery {
 pub trait Remembered {
     /// Any slot in `area`.
     fn area(&mut self, area: Area);
+
+    /// Any slot in `area`, or of an object that starts there and ends within `old`.
+    fn area_and_overhang(&mut self, area: Area, old: Area) {
+        self.area(Area { end: old.end, ..area });
+    }
 
     /// Any slot of these objects.
     fn objects(&mut self, objects: &[Object]);

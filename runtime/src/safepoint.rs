@@ -18,11 +18,13 @@
 use std::cell::Cell;
 use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::allocator::Allocator;
 use crate::collector::HeapFailed;
 use crate::memory::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::memory::{Atomic, Memory, Monitor};
+use crate::polling::PollingPage;
 use crate::roots::RootTable;
 use crate::watch::{Watch, Watched};
 
@@ -31,6 +33,7 @@ use crate::watch::{Watch, Watched};
 pub(crate) enum Kind {
     Mutator,
     Collector,
+    Timer,
 }
 
 impl Kind {
@@ -39,6 +42,7 @@ impl Kind {
         match self {
             Self::Mutator => "request",
             Self::Collector => "cycle",
+            Self::Timer => "timer",
         }
     }
 }
@@ -67,6 +71,11 @@ impl<M: Memory> Thread<M> {
     #[inline(always)]
     pub(crate) fn is_armed(&self) -> bool {
         self.armed.load(Relaxed) != 0
+    }
+
+    /// For a poll that makes the same load by itself.
+    pub(crate) fn flag_address(&self) -> *const u8 {
+        std::ptr::from_ref(&self.armed).cast()
     }
 
     /// Acquires all that the thread did before it became safe.
@@ -100,13 +109,23 @@ pub(crate) struct Safepoints<M: Memory> {
     state: M::Monitor<State<M>>,
     /// The coordinator sleeps here, so that an arrival does not wake the threads already stopped.
     arrivals: M::Monitor<()>,
+    /// If mutators poll by page. Whenever one must stop and has not, it is protected.
+    pub(crate) page: Option<PollingPage>,
+    /// How long a coordinator waits before it names the threads that it waits for.
+    pub(crate) timeout: Duration,
     pub(crate) watch: Watch,
 }
 
 impl<M: Memory> Safepoints<M> {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(page: Option<PollingPage>, timeout: Duration) -> Self {
         let state = State { threads: Vec::new(), exited: Vec::new(), has_coordinator: false, failure: None };
-        Self { state: Monitor::new(state), arrivals: Monitor::new(()), watch: Watch::default() }
+        Self {
+            state: Monitor::new(state),
+            arrivals: Monitor::new(()),
+            page,
+            timeout,
+            watch: Watch::default(),
+        }
     }
 
     /// Adds a running thread, between pauses.
@@ -192,25 +211,41 @@ impl<M: Memory> Safepoints<M> {
     }
 
     /// For the coordinator: returns when all of `threads` are safe and will stay so, with the name of the last.
-    pub(crate) fn stop(&self, threads: &[&Thread<M>]) -> Option<Arc<str>> {
-        let mut race = self.watch.race();
+    /// Those that are not by the time-out are shown to `overdue`.
+    pub(crate) fn stop(&self, threads: &[&Thread<M>], overdue: impl Fn(&Thread<M>)) -> Option<Arc<str>> {
+        let (mut race, mut deadline) = (self.watch.race(), Some(Instant::now() + self.timeout));
         for thread in threads {
             thread.armed.store(1, Relaxed);
         }
         M::fence(SeqCst);
-        for thread in threads {
+        self.page.iter().for_each(PollingPage::protect);
+        for (index, thread) in threads.iter().enumerate() {
             let mut looks = 0;
             let is_safe = || {
                 looks += 1;
                 thread.is_safe()
             };
             let has_arrived = M::spin_until(is_safe);
-            if !has_arrived {
-                self.arrivals.wait(|()| thread.is_safe().then_some(()));
+            while !has_arrived && !self.await_arrival(thread, deadline) {
+                deadline = None;
+                threads[index..].iter().filter(|thread| !thread.is_safe()).for_each(|thread| overdue(thread));
             }
             race.finish(&thread.watched, looks > 1 || !has_arrived);
         }
         race.slowest
+    }
+
+    fn await_arrival(&self, thread: &Thread<M>, deadline: Option<Instant>) -> bool {
+        let patience =
+            deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        self.arrivals.wait_for(patience, |()| thread.is_safe().then_some(())).is_some()
+    }
+
+    /// For a coordinator that has stopped one thread: spares the others any more faults.
+    pub(crate) fn unprotect_page(&self) {
+        if let Some(page) = &self.page {
+            self.state.with(|state| state.failure.is_none().then(|| page.unprotect()));
+        }
     }
 
     /// For the coordinator: lets `threads` run again, and gives up the role. `then` runs before any
@@ -219,6 +254,7 @@ impl<M: Memory> Safepoints<M> {
         self.state.signal(|state| {
             state.has_coordinator = false;
             if state.failure.is_none() {
+                self.page.iter().for_each(PollingPage::unprotect);
                 threads.iter().for_each(|thread| thread.armed.store(0, Release));
             }
             then();
@@ -230,6 +266,7 @@ impl<M: Memory> Safepoints<M> {
         self.state.signal(|state| {
             state.failure.get_or_insert_with(|| HeapFailed(message.to_owned()));
             state.threads.iter().for_each(|thread| thread.armed.store(1, Relaxed));
+            self.page.iter().for_each(PollingPage::protect);
         });
     }
 

@@ -36,7 +36,12 @@ impl<M: Memory> World<M> {
 
     /// Attaches the calling thread as the collector's own, so that pauses stop it too.
     pub(crate) fn as_collector<R>(&self, work: impl FnOnce(&Context<'_, M>) -> R) -> R {
-        let thread = self.safepoints.attach(Kind::Collector);
+        self.attached(Kind::Collector, work)
+    }
+
+    /// Attaches the calling thread, which is no mutator.
+    pub(crate) fn attached<R>(&self, kind: Kind, work: impl FnOnce(&Context<'_, M>) -> R) -> R {
+        let thread = self.safepoints.attach(kind);
         let context = Context { world: self, thread: &thread, flush: &|| () };
         let result = catch_unwind(AssertUnwindSafe(|| self.or_fail(|| work(&context))));
         self.safepoints.detach(&thread);

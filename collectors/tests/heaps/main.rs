@@ -4,6 +4,7 @@ mod attaching;
 mod conservative;
 mod frames;
 mod pauses;
+mod polling;
 mod requests;
 mod timing;
 

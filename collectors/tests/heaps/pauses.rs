@@ -19,7 +19,7 @@ pub fn pauses<B: Barrier>(heap: &Heap<B>) -> Vec<Event> {
     heap.events().snapshot().into_iter().filter(|event| matches!(event.kind, EventKind::Pause(_))).collect()
 }
 
-fn named<B: Barrier>(heap: &Heap<B>, name: &str) -> Vec<Event> {
+pub fn named<B: Barrier>(heap: &Heap<B>, name: &str) -> Vec<Event> {
     heap.events().snapshot().into_iter().filter(|event| event.name == name).collect()
 }
 

@@ -8,6 +8,7 @@ mod word;
 
 use std::ptr::NonNull;
 pub use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 pub use atomic::Atomic;
 pub use native::Native;
@@ -162,6 +163,12 @@ pub trait Monitor<T>: Send + Sync {
     /// Runs `attempt` under the lock, and again after each signal, until it gives a result.
     #[track_caller]
     fn wait<R>(&self, attempt: impl FnMut(&mut T) -> Option<R>) -> R;
+
+    /// Like [`Monitor::wait`], but gives up after `patience`. A model has no time, and never does.
+    #[track_caller]
+    fn wait_for<R>(&self, _patience: Duration, attempt: impl FnMut(&mut T) -> Option<R>) -> Option<R> {
+        Some(self.wait(attempt))
+    }
 }
 
 /// The owner's end of a work-stealing list.

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, fence};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use crossbeam_deque::{Steal, Worker};
 use memmap2::{MmapMut, MmapRaw};
@@ -216,6 +217,15 @@ impl<T: Send> Monitor<T> for Lock<T> {
             }
             guard = self.1.wait(guard).unwrap_or_else(PoisonError::into_inner);
         }
+    }
+
+    fn wait_for<R>(&self, patience: Duration, mut attempt: impl FnMut(&mut T) -> Option<R>) -> Option<R> {
+        let mut result = None;
+        drop(self.1.wait_timeout_while(self.lock(), patience, |value| {
+            result = attempt(value);
+            result.is_none()
+        }));
+        result
     }
 }
 

@@ -24,6 +24,7 @@ use crate::arena::Arena;
 use crate::barrier::Barrier;
 use crate::collector::Request;
 use crate::context::Context;
+use crate::polling::{BytePoll, PagePoll, Poll};
 use crate::safepoint::Thread;
 use crate::world::World;
 
@@ -33,6 +34,7 @@ pub struct Mutator<'h, B: Barrier> {
     barrier: B,
     local: B::Thread,
     thread: &'h Thread<B::Memory>,
+    poll: BytePoll<'h, B::Memory>,
     world: &'h World<B::Memory>,
     /// Ties it to its thread, and makes `'h` name this attachment alone.
     brand: PhantomData<*mut &'h ()>,
@@ -40,20 +42,39 @@ pub struct Mutator<'h, B: Barrier> {
 
 impl<'h, B: Barrier> Mutator<'h, B> {
     pub(crate) fn new(world: &'h World<B::Memory>, thread: &'h Thread<B::Memory>, barrier: B) -> Self {
-        Self { arena: world.arena, barrier, local: B::Thread::default(), thread, world, brand: PhantomData }
+        let poll = BytePoll::new(thread, world.safepoints.page.as_ref());
+        Self {
+            arena: world.arena,
+            barrier,
+            local: B::Thread::default(),
+            thread,
+            poll,
+            world,
+            brand: PhantomData,
+        }
     }
 
     /// A safepoint. A loop that neither allocates nor polls holds up every pause.
     #[inline(always)]
     pub fn poll(&mut self) {
-        if self.thread.is_armed() {
+        if self.poll.is_due() {
             self.stop();
         }
     }
 
+    /// The first half of [`Mutator::poll`], for a hot loop that holds references.
+    pub fn kind_of_poll(&self) -> Poll<'h, B::Memory> {
+        self.world
+            .safepoints
+            .page
+            .as_ref()
+            .map_or(Poll::Flag(self.poll), |page| Poll::Page(PagePoll::new(page)))
+    }
+
+    /// The second half: waits for any pause that wants this thread.
     #[cold]
     #[inline(never)]
-    fn stop(&mut self) {
+    pub fn stop(&mut self) {
         self.in_runtime(|context| context.poll());
     }
 
