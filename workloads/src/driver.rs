@@ -1,7 +1,7 @@
 //! The timed loop.
 
 use std::ops::AddAssign;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gclab_runtime::mutator::Allocated;
 use gclab_runtime::{Barrier, Heap, Mutator};
@@ -58,17 +58,48 @@ impl<'a, B: Barrier> Driver<'a, B> {
     /// Runs the warm-up and then the measured operations, and returns the sum of their results once
     /// all threads have finished theirs.
     pub fn operate<'h>(
-        mut self,
+        self,
         m: &mut Mutator<'h, B>,
         mut operation: impl FnMut(&mut Mutator<'h, B>) -> u64,
+    ) -> Checksum {
+        self.warm_up_and_measure(m, |driver, m, count, _| driver.repeat(m, count, &mut operation))
+    }
+
+    /// Like [`Driver::operate`], but a thread waits for each start asleep in a safe region, and all threads
+    /// have the same starts. In a closed loop it only passes through a safe region.
+    pub fn operate_sleeping<'h>(
+        self,
+        m: &mut Mutator<'h, B>,
+        mut operation: impl FnMut(&mut Mutator<'h, B>) -> u64,
+    ) -> Checksum {
+        self.warm_up_and_measure(m, |driver, m, count, origin| {
+            let (gate, interval) = (driver.gate, driver.plan.interval);
+            let (mut now, mut sum) = (nanos_since(origin), 0u64);
+            // From one, so that the threads have left the gate and sleep before the first start.
+            for index in 1..=count {
+                let start = interval.map_or(now, |interval| (index as f64 * interval) as u64);
+                m.blocking(|| sleep_until(origin + Duration::from_nanos(start), gate));
+                sum = sum.wrapping_add(operation(m));
+                now = nanos_since(origin);
+                driver.tally.record(now - start);
+            }
+            sum
+        })
+    }
+
+    /// `repeat` is given how many operations to run, and when the gate opened.
+    fn warm_up_and_measure<'h>(
+        mut self,
+        m: &mut Mutator<'h, B>,
+        mut repeat: impl FnMut(&mut Self, &mut Mutator<'h, B>, u64, Instant) -> u64,
     ) -> Checksum {
         let mut checksum = Checksum(0);
         let mut before = Allocated::default();
         for count in [self.plan.warmup, self.plan.ops] {
             self.tally.latencies.reset();
             before = m.allocated();
-            self.pass_gate(m);
-            checksum += self.repeat(m, count, &mut operation);
+            let opened = self.pass_gate(m);
+            checksum += repeat(&mut self, m, count, opened);
         }
         self.pass_gate(m);
         let after = m.allocated();
@@ -77,9 +108,9 @@ impl<'a, B: Barrier> Driver<'a, B> {
         checksum
     }
 
-    fn pass_gate(&self, m: &mut Mutator<'_, B>) {
+    fn pass_gate(&self, m: &mut Mutator<'_, B>) -> Instant {
         let gate = self.gate;
-        m.blocking(|| gate.pass());
+        m.blocking(|| gate.pass())
     }
 
     /// One clock read ends an operation and starts the next, so no time goes unrecorded. In an open
@@ -108,6 +139,14 @@ impl<'a, B: Barrier> Driver<'a, B> {
             self.tally.record(now - start);
         }
         sum
+    }
+}
+
+fn sleep_until(time: Instant, gate: &Gate<'_>) {
+    loop {
+        gate.leave_if_abandoned();
+        let Some(rest) = time.checked_duration_since(Instant::now()) else { return };
+        std::thread::sleep(rest.min(Duration::from_secs(1)));
     }
 }
 

@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gclab_runtime::events::Events;
 use rustix::time::{ClockId, clock_gettime};
@@ -12,6 +12,7 @@ use rustix::time::{ClockId, clock_gettime};
 /// The clocks when the last thread reached a gate.
 #[derive(Clone, Copy)]
 pub(crate) struct Clocks {
+    instant: Instant,
     pub(crate) wall: Duration,
     pub(crate) cpu: Duration,
     pub(crate) collector_cpu: Duration,
@@ -50,8 +51,8 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// Waits for the other threads.
-    pub(crate) fn pass(&self) {
+    /// Waits for the other threads, and returns when the last one came.
+    pub(crate) fn pass(&self) -> Instant {
         let mut state = self.state();
         let passed = state.passages.len();
         state.waiting += 1;
@@ -59,7 +60,12 @@ impl<'a> Gate<'a> {
             // First, since it brings the kernel's account of those threads up to date.
             let collector_cpu = (self.collector_cpu)();
             let cpu = clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default();
-            state.passages.push(Clocks { wall: self.events.now(), cpu, collector_cpu });
+            state.passages.push(Clocks {
+                instant: Instant::now(),
+                wall: self.events.now(),
+                cpu,
+                collector_cpu,
+            });
             state.waiting = 0;
             self.opened.notify_all();
         }
@@ -69,6 +75,7 @@ impl<'a> Gate<'a> {
             }),
         );
         self.leave_if_abandoned();
+        self.state().passages[passed].instant
     }
 
     pub(crate) fn abandon(&self) {

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod cache;
+mod counted_loop;
 mod deep_stack;
 mod driver;
 mod gate;
@@ -15,11 +16,13 @@ mod random;
 mod ring;
 mod rng;
 pub mod runner;
+mod sleepers;
 mod splay;
 mod synthetic;
 mod trees;
 
 pub use cache::Cache;
+pub use counted_loop::CountedLoop;
 pub use deep_stack::DeepStack;
 pub use driver::{Checksum, Driver};
 use gclab_runtime::plugin::About;
@@ -30,6 +33,7 @@ pub use plan::{Part, Plan, standard_settings};
 pub use random::RandomProgram;
 pub use ring::Ring;
 pub use rng::Rng;
+pub use sleepers::Sleepers;
 pub use splay::Splay;
 pub use synthetic::Synthetic;
 pub use trees::Trees;
