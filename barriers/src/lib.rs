@@ -3,6 +3,7 @@
 //! A barrier knows only the runtime. It never names a collector.
 
 mod card;
+mod card_variants;
 pub mod cards;
 mod dijkstra;
 mod g1_queue;
@@ -19,6 +20,7 @@ mod slot;
 mod steele;
 
 pub use card::{Card, CardConditional};
+pub use card_variants::{CardInitializing, CardObject, CardOldToYoung, CardVariant};
 pub use dijkstra::Dijkstra;
 pub use g1_queue::G1Queue;
 pub use g1_two_tables::G1TwoTables;

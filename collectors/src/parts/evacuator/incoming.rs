@@ -1,8 +1,10 @@
 //! What a remembering barrier reports, cut into pieces of work.
 
 use gclab_runtime::address::{Area, Object, Slot};
+use gclab_runtime::arena::Arena;
 use gclab_runtime::memory::Memory;
 use gclab_runtime::roles::Remembered;
+use gclab_runtime::side::Bitmap;
 
 use crate::parts::pieces::{PIECE_ENTRIES, group_areas};
 
@@ -10,6 +12,8 @@ use crate::parts::pieces::{PIECE_ENTRIES, group_areas};
 #[derive(Default)]
 pub struct Incoming {
     areas: Vec<Area>,
+    /// Those of the areas that also stand for the rest of their last object.
+    overhung: Vec<usize>,
     lists: Vec<Piece>,
 }
 
@@ -31,6 +35,11 @@ impl Remembered for Incoming {
         self.areas.push(area);
     }
 
+    fn area_and_overhang(&mut self, area: Area, _: Area) {
+        self.overhung.push(self.areas.len());
+        self.areas.push(area);
+    }
+
     fn objects(&mut self, objects: &[Object]) {
         self.lists.extend(objects.chunks(PIECE_ENTRIES).map(|objects| Piece::Objects(objects.to_vec())));
     }
@@ -46,7 +55,18 @@ impl Incoming {
         self.areas.is_empty() && self.lists.is_empty()
     }
 
-    pub(super) fn into_pieces<M: Memory>(self, roots: &[Object]) -> Vec<Piece> {
+    pub(super) fn into_pieces<M: Memory>(
+        mut self,
+        roots: &[Object],
+        arena: Arena<M>,
+        starts: Bitmap<M>,
+    ) -> Vec<Piece> {
+        for index in self.overhung {
+            let area = &mut self.areas[index];
+            if let Some(last) = starts.find_last(*area).map(Object::at) {
+                area.end = area.end.max(arena.extent(last, arena.header(last)).end);
+            }
+        }
         let roots = roots.chunks(roots.len() / ROOT_PIECES + 1).map(|roots| Piece::Roots(roots.to_vec()));
         roots
             .chain(self.lists)

@@ -105,7 +105,7 @@ pub fn evacuate<M: Memory>(
 ) -> Outcome {
     let mut roots = Vec::new();
     stopped.visit_roots(|object| roots.extend(plan.is_condemned(object).then_some(object)));
-    let pieces = Claims::new(incoming.into_pieces::<M>(&roots));
+    let pieces = Claims::new(incoming.into_pieces(&roots, arena, starts));
     let finished = if crew.size() == 1 {
         crew.share(|worker| Copier::<M, _, false>::new(arena, plan).run(&worker, &pieces, starts))
     } else {
