@@ -42,3 +42,7 @@ pub const CARDS_SCANNED: &str = "cards_scanned";
 pub const CARDS_WITH_POINTERS: &str = "cards_with_pointers";
 /// Markings of `g1` that were done in one pause.
 pub const PAUSED_MARKINGS: &str = "paused_markings";
+/// Objects and slots that an active rider logged.
+pub const RIDER_ENTRIES: &str = "rider_entries";
+/// Bytes of heap on the cards that an active rider was found to have dirtied.
+pub const RIDER_CARD_BYTES: &str = "rider_card_bytes";

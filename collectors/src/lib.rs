@@ -10,6 +10,7 @@ mod mark_compact;
 pub mod mark_sweep;
 mod none;
 pub mod parts;
+pub mod rider;
 
 pub use g1::G1;
 pub use generational::{Cms, ConcurrentGenerations, Parallel, Serial};

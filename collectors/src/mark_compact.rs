@@ -4,13 +4,15 @@ use gclab_runtime::address::Area;
 use gclab_runtime::collector::{Buffer, Collector, Instance, Need, OutOfMemory, Request};
 use gclab_runtime::context::{Context, Stopped};
 use gclab_runtime::memory::Memory;
-use gclab_runtime::plugin::About;
-use gclab_runtime::setup::{CollectorSetup, Geometry};
+use gclab_runtime::options::Options;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::setup::CollectorSetup;
 
 use crate::counters::{FULL_COLLECTIONS, RELOCATED_BYTES};
 use crate::parts::compactor::Compactor;
 use crate::parts::crew::Crew;
 use crate::parts::space::{BumpSpace, Space, is_worth_going_on, take_or_collect};
+use crate::rider::{self, OLD_SHARE, Rider};
 
 /// The `mark-compact` collector.
 pub struct MarkCompact;
@@ -20,15 +22,20 @@ unsafe impl Collector for MarkCompact {
     const ABOUT: About = About {
         name: "mark-compact",
         summary: "marks and slides the whole heap, on one thread",
-        settings: &[],
+        settings: &[OLD_SHARE],
     };
     const COUNTERS: &[&str] = &[FULL_COLLECTIONS, RELOCATED_BYTES];
 
+    /// It needs none, so a rider's role has no default.
+    fn default_barriers(options: &Options) -> Vec<(Role, &'static str)> {
+        rider::role(options).map(|role| (role, "")).into_iter().collect()
+    }
+
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
-        setup.barriers(Geometry::default());
-        let (whole, marks) = (setup.arena().whole(), setup.marks());
+        let rider = Rider::new(setup);
+        let (whole, marks) = (rider.usable, setup.marks());
         let compactor = Compactor::new(setup, marks);
-        Box::new(Compacting { whole, space: BumpSpace::new(whole), compactor, crew: Crew::new(1) })
+        Box::new(Compacting { whole, space: BumpSpace::new(whole), compactor, crew: Crew::new(1), rider })
     }
 }
 
@@ -37,14 +44,16 @@ struct Compacting<M: Memory> {
     space: BumpSpace<M>,
     compactor: Compactor<M>,
     crew: Crew<M>,
+    rider: Rider<M>,
 }
 
 impl<M: Memory> Compacting<M> {
     /// Returns the memory that is then free.
     fn compact(&self, stopped: &Stopped<'_, M>) -> Area {
+        self.rider.unload(stopped);
         let (_, free) = self.compactor.collect(stopped, &self.crew, None);
         self.space.reset(self.whole, free.start);
-        free
+        free.within(self.whole)
     }
 }
 
@@ -71,5 +80,13 @@ impl<M: Memory> Instance<M> for Compacting<M> {
 
     fn collect(&self, context: &Context<'_, M>, _: Request) {
         context.pause("full", |stopped| self.compact(stopped));
+    }
+
+    fn run(&self, context: &Context<'_, M>) {
+        self.rider.run(context);
+    }
+
+    fn shut_down(&self) {
+        self.rider.shut_down();
     }
 }

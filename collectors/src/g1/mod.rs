@@ -23,6 +23,7 @@ use gclab_runtime::roles::{Contract, Precision, Refinery, RegionRemembering};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 use gclab_runtime::side::{Marks, Regions, Table};
 use policy::Policy;
+pub(crate) use settings::default_region_bytes;
 use settings::{CONCURRENT, EAGER_REFINEMENT, GENERATIONS, MAX_AGE, PAUSE_GOAL, REGION_SIZE, region_bytes};
 use table::RegionTable;
 

@@ -41,10 +41,18 @@ pub const EAGER_REFINEMENT: Setting = Setting {
 
 pub const MAX_AGE: Setting = crate::generational::max_age(15);
 
+fn smallest_region_bytes(heap: u64) -> u64 {
+    heap.div_ceil(MAX_REGIONS).next_power_of_two().min(MAX_REGION)
+}
+
+pub fn default_region_bytes(heap: u64) -> u64 {
+    (1 << (heap / 64).max(512).ilog2()).min(1 << 20).max(smallest_region_bytes(heap))
+}
+
 pub fn region_bytes(heap: u64, options: &Options) -> Result<usize, Refusal> {
-    let smallest = heap.div_ceil(MAX_REGIONS).next_power_of_two().min(MAX_REGION);
+    let smallest = smallest_region_bytes(heap);
     let bytes = match options.number(&REGION_SIZE) {
-        0 => (1 << (heap / 64).max(512).ilog2()).min(1 << 20).max(smallest),
+        0 => default_region_bytes(heap),
         given => given,
     };
     let refuse = |reason: String| Err(Refusal::new(REGION_SIZE.name, reason));
