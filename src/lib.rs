@@ -28,6 +28,9 @@ pub fn builtin() -> Registry<impl BarrierList, impl WorkloadList> {
         .collector::<collectors::NoCollector>()
         .barrier::<barriers::Card>()
         .barrier::<barriers::CardConditional>()
+        .barrier::<barriers::CardOldToYoung>()
+        .barrier::<barriers::CardObject>()
+        .barrier::<barriers::CardInitializing>()
         .barrier::<barriers::ObjectLogging>()
         .barrier::<barriers::SlotLogging>()
         .barrier::<barriers::G1Queue>()
@@ -44,6 +47,8 @@ pub fn builtin() -> Registry<impl BarrierList, impl WorkloadList> {
         .workload::<workloads::Graph>()
         .workload::<workloads::Splay>()
         .workload::<workloads::Handoff>()
+        .workload::<workloads::CountedLoop>()
+        .workload::<workloads::Sleepers>()
         .workload::<workloads::Synthetic>()
         .workload::<workloads::DeepStack>()
 }

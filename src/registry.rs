@@ -6,14 +6,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 
-use gclab_harness::lab::{Configuration, Failure, Lab, Measurement};
+use gclab_collectors::rider;
+use gclab_harness::lab::{Configuration, Failure, Lab, Measurement, Rider};
 use gclab_runtime::barrier::{NoBarrier, Pair};
 use gclab_runtime::collector::AnyCollector;
 use gclab_runtime::memory::{Narrow, Native, Wide};
 use gclab_runtime::options::Options;
 use gclab_runtime::plugin::{About, Refusal, Role};
-use gclab_runtime::roles::Contract;
-use gclab_runtime::{Barrier, Collector};
+use gclab_runtime::roles::{Contract, Precision};
+use gclab_runtime::{Barrier, Collector, pause};
 use gclab_verify::{Subject, Subjects};
 use gclab_workloads::{Plan, Workload};
 
@@ -42,6 +43,8 @@ pub struct Entries {
 }
 
 struct BothWidths {
+    /// With the settings of safepoints, which every collector has.
+    about: About,
     narrow: AnyCollector<Native<Narrow>>,
     wide: AnyCollector<Native<Wide>>,
 }
@@ -62,9 +65,12 @@ impl<Barriers: BarrierList, Workloads: WorkloadList> Registry<Barriers, Workload
     #[must_use]
     pub fn collector<C: Collector>(mut self) -> Self {
         assert_new(C::ABOUT, self.collectors());
-        self.entries
-            .collectors
-            .push(BothWidths { narrow: AnyCollector::of::<C>(), wide: AnyCollector::of::<C>() });
+        let about = About { settings: [C::ABOUT.settings, pause::SETTINGS].concat().leak(), ..C::ABOUT };
+        self.entries.collectors.push(BothWidths {
+            about,
+            narrow: AnyCollector::of::<C>(),
+            wide: AnyCollector::of::<C>(),
+        });
         self
     }
 
@@ -195,8 +201,43 @@ impl Entries {
     }
 
     fn collector(&self, name: &str) -> Result<&BothWidths, Refusal> {
-        let found = self.collectors.iter().find(|collector| collector.narrow.about().name == name);
+        let found = self.collectors.iter().find(|collector| collector.about.name == name);
         found.ok_or_else(|| Refusal::new("collectors", format!("there is no collector `{name}`")))
+    }
+
+    /// The configuration with its rider, if any, among the barriers, and the collector told of that.
+    fn mounted(&self, configuration: &Configuration) -> Result<Configuration, Refusal> {
+        let mut mounted = configuration.clone();
+        let Some(Rider { barrier, active }) = &configuration.rider else { return Ok(mounted) };
+        let &(role, _) = (self.barriers.iter().find(|(_, about)| about.name == barrier))
+            .ok_or_else(|| Refusal::new("measure", format!("there is no barrier `{barrier}`")))?;
+        mounted.collector_options = rider::carrying(mounted.collector_options, role, *active);
+        let collector = self.collector(&configuration.collector)?;
+        let roles = |configuration: &Configuration| {
+            collector.narrow.default_barriers(&configuration.collector_options)
+        };
+        if roles(&mounted) == roles(configuration) {
+            let reason = format!("{} carries no rider; measure it on `mark-compact`", collector.about.name);
+            return Err(Refusal::new("measure", reason));
+        }
+        if !configuration.barriers.is_empty() {
+            return Err(Refusal::new("measure", "a rider must be the only barrier"));
+        }
+        mounted.barriers.insert(role, barrier.clone());
+        Ok(mounted)
+    }
+
+    fn why_no_pair(&self, barriers: &SetName) -> &'static str {
+        let remembering = barriers.iter().filter(|&(&role, _)| role == Role::Remembering);
+        let alone: SetName = remembering.map(|(&role, name)| (role, name.clone())).collect();
+        match self.sets.get(&alone).and_then(|contract| contract.remembering) {
+            Some(Precision::UnsharedCard) => {
+                "a marking barrier may share only the cards of `card` or `card-conditional`, so this one is for `serial` and `parallel`"
+            }
+            _ => {
+                "beside a marking barrier only cards will do, since a log could name an object that has been freed"
+            }
+        }
     }
 
     fn program(&self, configuration: &Configuration) -> Result<(&BothWidths, Invoke), Refusal> {
@@ -206,7 +247,7 @@ impl Entries {
             .ok_or_else(|| Refusal::new("workloads", format!("there is no workload `{workload}`")))?;
         let &contract = self.sets.get(barriers).ok_or_else(|| {
             let names: Vec<_> = barriers.values().map(String::as_str).collect();
-            let why = "beside a marking barrier only cards will do, since a log could name an object that has been freed";
+            let why = self.why_no_pair(barriers);
             Refusal::new("remembering", format!("{} do not combine: {why}", names.join(" and ")))
         })?;
         if configuration.wide_references {
@@ -221,7 +262,7 @@ impl Entries {
 
 impl<Barriers, Workloads> Lab for Registry<Barriers, Workloads> {
     fn collectors(&self) -> Vec<About> {
-        self.entries.collectors.iter().map(|collector| collector.narrow.about()).collect()
+        self.entries.collectors.iter().map(|collector| collector.about).collect()
     }
 
     fn barriers(&self) -> Vec<(Role, About)> {
@@ -239,12 +280,13 @@ impl<Barriers, Workloads> Lab for Registry<Barriers, Workloads> {
     }
 
     fn check(&self, configuration: &Configuration) -> Result<(), Refusal> {
-        self.entries.program(configuration).map(drop)
+        self.entries.program(&self.entries.mounted(configuration)?).map(drop)
     }
 
     fn invoke(&self, configuration: &Configuration) -> Result<Measurement, Failure> {
-        let (collector, invoke) =
-            self.entries.program(configuration).map_err(|refusal| Failure::Crashed(refusal.to_string()))?;
+        let refused = |refusal: Refusal| Failure::Crashed(refusal.to_string());
+        let configuration = &self.entries.mounted(configuration).map_err(refused)?;
+        let (collector, invoke) = self.entries.program(configuration).map_err(refused)?;
         invoke(collector, configuration)
     }
 }

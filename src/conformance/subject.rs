@@ -8,6 +8,7 @@ use gclab_harness::lab::{Configuration, Lab};
 use gclab_harness::settings::show;
 use gclab_runtime::Collector;
 use gclab_runtime::options::{Kind, Options, Setting, Value};
+use gclab_runtime::pause::POLL;
 use gclab_runtime::plugin::{About, Role};
 use gclab_workloads::{RandomProgram, Workload};
 
@@ -133,7 +134,8 @@ fn variants(lab: &dyn Lab, collector: &About) -> Vec<Options> {
             Kind::Flag { .. } if changes_barriers(setting.name) => vec![false.into(), true.into()],
             // These programs have no frames, so a draw now and then is enough.
             Kind::Choice(_) if *setting == gclab_runtime::stack::ROOTS => return variants,
-            Kind::Choice(words) => words.iter().map(|&word| word.into()).collect(),
+            // Random programs draw the kind of poll too.
+            Kind::Choice(words) if *setting != POLL => words.iter().map(|&word| word.into()).collect(),
             _ => return variants,
         };
         product(&variants, &values, |options, value| options.with(setting.name, value))

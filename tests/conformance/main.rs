@@ -2,6 +2,8 @@
 
 mod checker;
 mod idle;
+mod riders;
+mod safepoints;
 
 use gclab::Registry;
 use gclab::collectors::{MarkCompact, Serial};
