@@ -29,7 +29,7 @@ pub(crate) fn invoke<W: Workload, B: Barrier>(
     let heap = Heap::<B>::new(collector, &heap_config(configuration)).map_err(refused)?;
     let outcome = runner::run::<W, B>(&heap, &plan);
     let metadata_bytes = heap.metadata_bytes();
-    measurement(outcome, heap.shut_down(), collector.counters(), metadata_bytes)
+    measurement(outcome, heap.shut_down(), collector.counters(), metadata_bytes, configuration.profile)
 }
 
 fn measurement(
@@ -37,16 +37,12 @@ fn measurement(
     heap: Result<(), HeapFailed>,
     counters: &[&str],
     metadata_bytes: u64,
+    is_profiled: bool,
 ) -> Result<Measurement, Failure> {
-    heap.map_err(|HeapFailed(message)| Failure::Crashed(message))?;
-    let Outcome { checksum, wall, cpu, collector_cpu, latencies, allocated, events } =
-        outcome.map_err(|payload| {
-            if payload.is::<OutOfMemory>() {
-                Failure::OutOfMemory
-            } else {
-                Failure::Crashed(panic_message(&*payload).into())
-            }
-        })?;
+    let Outcome { checksum, wall, cpu, collector_cpu, latencies, allocated, counts, events } =
+        outcome_or_failure(outcome, heap)?;
+    let profile =
+        if is_profiled { crate::profile::slow_paths(&counts, latencies.len()) } else { BTreeMap::new() };
     let mut counters: BTreeMap<_, _> = counters.iter().map(|&name| (name.to_owned(), 0)).collect();
     for event in &events {
         if let EventKind::Count(amount) = event.kind {
@@ -65,6 +61,20 @@ fn measurement(
         allocated_objects,
         allocated_bytes,
         metadata_bytes,
-        profile: BTreeMap::new(),
+        profile,
+    })
+}
+
+pub(crate) fn outcome_or_failure(
+    outcome: Result<Outcome, Payload>,
+    heap: Result<(), HeapFailed>,
+) -> Result<Outcome, Failure> {
+    heap.map_err(|HeapFailed(message)| Failure::Crashed(message))?;
+    outcome.map_err(|payload| {
+        if payload.is::<OutOfMemory>() {
+            Failure::OutOfMemory
+        } else {
+            Failure::Crashed(panic_message(&*payload).into())
+        }
     })
 }

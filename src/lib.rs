@@ -6,6 +6,7 @@
 pub mod cli;
 pub mod conformance;
 mod invocation;
+mod profile;
 mod registry;
 
 pub use registry::{BarrierList, Registry, WorkloadList};

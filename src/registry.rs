@@ -20,6 +20,7 @@ use gclab_workloads::{Plan, Workload};
 
 use crate::cli::Checkable;
 use crate::invocation::{heap_config, invoke};
+use crate::profile::{self, TakeCensus, take_census};
 
 /// Collectors, barriers and workloads. `Barriers` and `Workloads` list the latter two as types.
 pub struct Registry<Barriers = (), Workloads = ()> {
@@ -40,6 +41,7 @@ pub struct Entries {
     sets: HashMap<SetName, Contract>,
     subjects: Subjects,
     programs: HashMap<(SetName, &'static str), Invoke>,
+    censuses: HashMap<&'static str, TakeCensus>,
 }
 
 struct BothWidths {
@@ -90,6 +92,7 @@ impl<Barriers: BarrierList, Workloads: WorkloadList> Registry<Barriers, Workload
     pub fn workload<W: Workload>(mut self) -> Registry<Barriers, (W, Workloads)> {
         assert_new(W::ABOUT, self.workloads());
         self.entries.workloads.push(W::ABOUT);
+        self.entries.censuses.insert(W::ABOUT.name, take_census::<W>);
         Barriers::visit_sets(&mut NewWorkload::<W>(&mut self.entries, PhantomData));
         Registry { entries: self.entries, types: PhantomData }
     }
@@ -287,6 +290,11 @@ impl<Barriers, Workloads> Lab for Registry<Barriers, Workloads> {
         let refused = |refusal: Refusal| Failure::Crashed(refusal.to_string());
         let configuration = &self.entries.mounted(configuration).map_err(refused)?;
         let (collector, invoke) = self.entries.program(configuration).map_err(refused)?;
+        if configuration.profile {
+            let works = |variation: &_| self.entries.program(variation).is_ok();
+            let census = self.entries.censuses[configuration.workload.as_str()];
+            return profile::run(configuration, &works, &|variation| invoke(collector, variation), census);
+        }
         invoke(collector, configuration)
     }
 }

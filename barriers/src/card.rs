@@ -15,7 +15,8 @@
 use gclab_runtime::address::{Area, Slot};
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{CardMarking, Contract, Precision, Remembered, Remembering, Roles};
 use gclab_runtime::setup::BarrierSetup;
 
@@ -65,7 +66,9 @@ unsafe impl<M: Memory, const CONDITIONAL: bool> Barrier for Card<M, CONDITIONAL>
     fn write<R>(&self, (): &(), write: Write, commit: impl FnOnce() -> R) -> R {
         let result = commit();
         if CONDITIONAL {
-            self.cards.dirty_if_clean(write.slot);
+            if self.cards.dirty_if_clean(write.slot) {
+                count_slow_path(Role::Remembering);
+            }
         } else {
             self.cards.dirty(write.slot);
         }

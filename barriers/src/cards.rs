@@ -39,14 +39,16 @@ impl<M: Memory> Cards<M> {
         self.0.at(position).store(DIRTY, Release);
     }
 
-    /// Dirties the card of a place unless it reads as dirty.
+    /// Dirties the card of a place unless it reads as dirty, and returns whether it did.
     #[inline(always)]
     #[track_caller]
-    pub fn dirty_if_clean(&self, position: impl Position) {
+    pub fn dirty_if_clean(&self, position: impl Position) -> bool {
         let card = self.0.at(position);
-        if card.load(Relaxed) != DIRTY {
+        let is_clean = card.load(Relaxed) != DIRTY;
+        if is_clean {
             card.store(DIRTY, Release);
         }
+        is_clean
     }
 
     /// Dirties every card of `area`.

@@ -17,7 +17,8 @@ use gclab_runtime::address::Object;
 use gclab_runtime::arena::Arena;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, MarkingNeeds, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Marks;
@@ -36,6 +37,7 @@ pub struct Dijkstra<M: Memory = Native> {
 impl<M: Memory> Dijkstra<M> {
     #[inline(never)]
     fn shade(&self, batch: &Batch<Object>, value: Option<Object>) {
+        count_slow_path(Role::Marking);
         self.log.shade(batch, value);
     }
 }

@@ -21,7 +21,8 @@ use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::{Relaxed, SeqCst};
 use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::options::{Kind, Setting};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, Precision, Refinery, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{RegionKind, Regions, Table};
@@ -50,6 +51,7 @@ pub struct G1Queue<M: Memory = Native> {
 impl<M: Memory> G1Queue<M> {
     #[inline(never)]
     fn enqueue(&self, batch: &Batch<u32>, slot: Slot) {
+        count_slow_path(Role::Remembering);
         M::fence(SeqCst);
         let card = self.cards[0].at(slot);
         if card.load(Relaxed) == CLEAN {

@@ -20,7 +20,8 @@ use gclab_runtime::address::Position;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::{Acquire, Relaxed, Release};
 use gclab_runtime::memory::{Atomic, Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, Precision, Refinery, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{RegionKind, Regions, Shared, Table};
@@ -40,13 +41,16 @@ pub struct G1TwoTables<M: Memory = Native> {
 }
 
 impl<M: Memory> G1TwoTables<M> {
+    /// Returns whether the card was clean.
     #[inline(always)]
-    fn dirty(&self, card: usize) {
+    fn dirty(&self, card: usize) -> bool {
         // Acquires the cleaning of this table, which is not to land on top of this mark.
         let card = self.tables[usize::from(self.current.load(Acquire) & 1)].entry(card);
-        if card.load(Relaxed) == CLEAN {
+        let is_clean = card.load(Relaxed) == CLEAN;
+        if is_clean {
             card.store(DIRTY, Relaxed);
         }
+        is_clean
     }
 
     /// Refines some cards from the front of `cards`, which lie in one old region. Returns false at their end.
@@ -86,8 +90,10 @@ unsafe impl<M: Memory> Barrier for G1TwoTables<M> {
     #[inline(always)]
     fn write<R>(&self, (): &(), write: Write, commit: impl FnOnce() -> R) -> R {
         let result = commit();
-        if write.value.is_some_and(|value| self.refiner.regions.differ(write.slot, value)) {
-            self.dirty(write.slot.offset() / Regions::<M>::CARD_BYTES);
+        if write.value.is_some_and(|value| self.refiner.regions.differ(write.slot, value))
+            && self.dirty(write.slot.offset() / Regions::<M>::CARD_BYTES)
+        {
+            count_slow_path(Role::Remembering);
         }
         result
     }
@@ -115,7 +121,7 @@ impl<M: Memory> PendingCards for G1TwoTables<M> {
     }
 
     fn make_pending(&self, cards: &mut dyn Iterator<Item = usize>) {
-        cards.for_each(|card| self.dirty(card));
+        cards.for_each(|card| _ = self.dirty(card));
     }
 
     fn refine(&self, refinery: &dyn Refinery) {

@@ -19,7 +19,8 @@ use gclab_runtime::address::{Object, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, MarkingNeeds, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Marks;
@@ -38,6 +39,7 @@ pub struct Hybrid<M: Memory = Native> {
 impl<M: Memory> Hybrid<M> {
     #[inline(never)]
     fn log_both(&self, batch: &Batch<Object>, slot: Slot, value: Option<Object>) {
+        count_slow_path(Role::Marking);
         self.log.shade(batch, self.arena.load(slot));
         self.log.shade(batch, value);
     }

@@ -27,7 +27,8 @@ use gclab_runtime::address::Area;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{CardMarking, Contract, MarkWork, Marking, MarkingNeeds, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Marks;
@@ -99,7 +100,9 @@ unsafe impl<M: Memory, const CONDITIONAL: bool> Barrier for IncrementalUpdate<M,
         let result = commit();
         if CONDITIONAL {
             self.order_store_before(CardMarking::IfClean);
-            self.cards.dirty_if_clean(write.slot);
+            if self.cards.dirty_if_clean(write.slot) {
+                count_slow_path(Role::Marking);
+            }
         } else if let Some(shared) = write.card {
             self.order_store_before(shared);
         } else {

@@ -16,7 +16,8 @@
 use gclab_runtime::address::{Address, Area, Object, Position, Slot};
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, Precision, Remembered, Remembering, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{Bitmap, Queue};
@@ -43,6 +44,7 @@ impl<M: Memory> ObjectLogging<M> {
 
     #[cold]
     fn log_once(&self, batch: &Batch<Object>, holder: Object) {
+        count_slow_path(Role::Remembering);
         if self.logged.set::<true>(holder) {
             self.log.push(batch, holder);
         }

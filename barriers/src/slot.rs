@@ -16,7 +16,8 @@ use gclab_runtime::arena::Arena;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::Relaxed;
 use gclab_runtime::memory::{Atomic, Memory, Native, Word};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, Precision, Remembered, Remembering, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Table;
@@ -43,6 +44,7 @@ impl<M: Memory> SlotLogging<M> {
 
     #[inline(never)]
     fn log_once(&self, batch: &Batch<Slot>, slot: Slot) {
+        count_slow_path(Role::Remembering);
         if self.claim(slot) {
             self.log.push(batch, slot);
         }

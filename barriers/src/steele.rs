@@ -19,7 +19,8 @@ use gclab_runtime::address::Object;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, MarkWork, Marking, MarkingNeeds, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{Bitmap, Marks};
@@ -38,6 +39,7 @@ impl<M: Memory> Steele<M> {
     /// After a store into `holder` of what `may_be_white`.
     #[inline(never)]
     fn retreat(&self, batch: &Batch<Object>, holder: Object, may_be_white: impl FnOnce() -> bool) {
+        count_slow_path(Role::Marking);
         M::fence(SeqCst);
         if self.marks.is_black(holder)
             && !self.regreyed.get(holder)

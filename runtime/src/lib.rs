@@ -22,6 +22,7 @@ pub mod options;
 pub mod pause;
 pub mod plugin;
 pub mod polling;
+pub mod profile;
 pub mod roles;
 mod roots;
 mod safepoint;

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 use std::time::{Duration, Instant};
 
 use gclab_runtime::mutator::Allocated;
+use gclab_runtime::profile::Counts;
 use gclab_runtime::{Barrier, Heap, Mutator};
 use hdrhistogram::Histogram;
 
@@ -25,6 +26,7 @@ impl AddAssign<u64> for Checksum {
 pub(crate) struct Tally {
     pub(crate) latencies: Histogram<u64>,
     pub(crate) allocated: Allocated,
+    pub(crate) counts: Counts,
 }
 
 impl Tally {
@@ -32,7 +34,7 @@ impl Tally {
         let mut latencies = Histogram::new_with_max(3_600_000_000_000, 3).expect("the bounds are valid");
         // An hour is allocated now; a longer latency is still recorded as it is.
         latencies.auto(true);
-        Self { latencies, allocated: Allocated::default() }
+        Self { latencies, allocated: Allocated::default(), counts: Counts::default() }
     }
 
     #[inline(never)]
@@ -97,11 +99,13 @@ impl<'a, B: Barrier> Driver<'a, B> {
         let mut before = Allocated::default();
         for count in [self.plan.warmup, self.plan.ops] {
             self.tally.latencies.reset();
+            Counts::take();
             before = m.allocated();
             let opened = self.pass_gate(m);
             checksum += repeat(&mut self, m, count, opened);
         }
         self.pass_gate(m);
+        self.tally.counts = Counts::take();
         let after = m.allocated();
         self.tally.allocated =
             Allocated { objects: after.objects - before.objects, bytes: after.bytes - before.bytes };

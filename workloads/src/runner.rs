@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use gclab_runtime::events::{Event, Events};
 use gclab_runtime::mutator::Allocated;
+use gclab_runtime::profile::Counts;
 use gclab_runtime::{Barrier, Heap};
 use hdrhistogram::Histogram;
 
@@ -27,6 +28,8 @@ pub struct Outcome {
     pub latencies: Histogram<u64>,
     /// What the operations allocated.
     pub allocated: Allocated,
+    /// What the threads counted for a profile.
+    pub counts: Counts,
     /// The collector's events, cut to that time and timed from its start.
     pub events: Vec<Event>,
 }
@@ -76,6 +79,7 @@ fn gather(threads: Vec<(Checksum, Tally)>, gate: &Gate<'_>, events: &Events) -> 
     for (part, tally) in threads {
         checksum += part.0;
         total.latencies += tally.latencies;
+        total.counts += tally.counts;
         total.allocated.objects += tally.allocated.objects;
         total.allocated.bytes += tally.allocated.bytes;
     }
@@ -89,6 +93,7 @@ fn gather(threads: Vec<(Checksum, Tally)>, gate: &Gate<'_>, events: &Events) -> 
         collector_cpu: cpu.min(to.collector_cpu.saturating_sub(from.collector_cpu)),
         latencies: total.latencies,
         allocated: total.allocated,
+        counts: total.counts,
         events: events.snapshot().into_iter().filter_map(|event| event.within(from.wall..to.wall)).collect(),
     }
 }

@@ -11,7 +11,7 @@ use super::settings::{GROUP, LIFETIMES, OBJECT_SIZE, SHORT_LIFETIME, SIZES, SURV
 use crate::{Part, Rng};
 
 /// The value of an old-to-young store is at most this many bytes of its thread's allocation old.
-const YOUNG_BYTES: usize = 16 << 10;
+const YOUNG_BYTES: usize = 64 << 10;
 
 pub struct Births {
     rng: Rng,
