@@ -46,3 +46,13 @@ pub const PAUSED_MARKINGS: &str = "paused_markings";
 pub const RIDER_ENTRIES: &str = "rider_entries";
 /// Bytes of heap on the cards that an active rider was found to have dirtied.
 pub const RIDER_CARD_BYTES: &str = "rider_card_bytes";
+/// Of the relocated bytes, those that mutators copied in their load barrier.
+pub const MUTATOR_RELOCATED_BYTES: &str = "mutator_relocated_bytes";
+/// Regions that `zgc` compacted in place, for want of room to copy to.
+pub const IN_PLACE_RELOCATIONS: &str = "in_place_relocations";
+/// Objects that `shenandoah` left in place, for want of room to copy to.
+pub const KEPT_OBJECTS: &str = "kept_objects";
+/// Cycles of `shenandoah` that lost the race with allocation, and ran to their end in a pause.
+pub const DEGENERATED_COLLECTIONS: &str = "degenerated_collections";
+/// Pauses that found too much left to end a marking, which then went on beside the mutators.
+pub const MARK_END_RETRIES: &str = "mark_end_retries";

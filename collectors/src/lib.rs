@@ -11,9 +11,14 @@ pub mod mark_sweep;
 mod none;
 pub mod parts;
 pub mod rider;
+pub mod relocating;
+pub mod shenandoah;
+pub mod zgc;
 
 pub use g1::G1;
 pub use generational::{Cms, ConcurrentGenerations, Parallel, Serial};
 pub use mark_compact::MarkCompact;
 pub use mark_sweep::MarkSweep;
 pub use none::NoCollector;
+pub use shenandoah::Shenandoah;
+pub use zgc::Zgc;

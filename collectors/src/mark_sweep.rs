@@ -101,7 +101,7 @@ unsafe impl Collector for MarkSweep {
 
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
         let marks = setup.marks();
-        let roles = setup.barriers(Geometry { young_start: None, marks: Some(marks), regions: None });
+        let roles = setup.barriers(Geometry { marks: Some(marks), ..Geometry::default() });
         let (roots, is_concurrent) = (RootScan::new(setup), setup.options().flag(&CONCURRENT));
         let full = FullCollection {
             arena: setup.arena(),

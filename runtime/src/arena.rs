@@ -134,29 +134,59 @@ impl<M: Memory> Arena<M> {
     #[inline(always)]
     #[track_caller]
     pub fn load(&self, slot: Slot) -> Option<Object> {
-        Object::decode(M::load::<M::Width>(self.word(slot), Acquire))
+        Object::decode(self.load_bits(slot))
     }
 
     /// Writes a slot, publishing the contents of `value`.
     #[inline(always)]
     #[track_caller]
     pub fn store(&self, slot: Slot, value: Option<Object>) {
-        M::store::<M::Width>(self.word(slot), Object::encode(value), Release);
+        self.store_bits(slot, Object::encode(value));
     }
 
     /// A store and a load in one step.
     #[inline(always)]
     #[track_caller]
     pub fn swap(&self, slot: Slot, value: Option<Object>) -> Option<Object> {
-        Object::decode(M::update::<M::Width>(self.word(slot), Update::Swap, Object::encode(value), AcqRel))
+        Object::decode(self.swap_bits(slot, Object::encode(value)))
     }
 
     /// Writes a slot if it holds `expected`, and returns whether it did.
     #[inline(always)]
     #[track_caller]
     pub fn compare_and_swap(&self, slot: Slot, expected: Option<Object>, value: Option<Object>) -> bool {
-        let [expected, value] = [expected, value].map(Object::encode);
-        M::compare_exchange::<M::Width>(self.word(slot), expected, value, AcqRel, Acquire).is_ok()
+        self.replace_bits(slot, Object::encode(expected), Object::encode(value)).is_ok()
+    }
+
+    /// Like [`Arena::load`], for a slot whose encoding is a load barrier's.
+    #[inline(always)]
+    #[track_caller]
+    pub fn load_bits(&self, slot: Slot) -> u64 {
+        M::load::<M::Width>(self.word(slot), Acquire).to_u64()
+    }
+
+    /// Like [`Arena::store`], for such a slot.
+    #[inline(always)]
+    #[track_caller]
+    pub fn store_bits(&self, slot: Slot, bits: u64) {
+        M::store::<M::Width>(self.word(slot), Word::from_u64(bits), Release);
+    }
+
+    /// Like [`Arena::swap`], for such a slot.
+    #[inline(always)]
+    #[track_caller]
+    pub fn swap_bits(&self, slot: Slot, bits: u64) -> u64 {
+        M::update::<M::Width>(self.word(slot), Update::Swap, Word::from_u64(bits), AcqRel).to_u64()
+    }
+
+    /// Writes such a slot if it holds `expected`, and otherwise returns what it holds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn replace_bits(&self, slot: Slot, expected: u64, bits: u64) -> Result<(), u64> {
+        let [expected, bits] = [expected, bits].map(Word::from_u64);
+        M::compare_exchange::<M::Width>(self.word(slot), expected, bits, AcqRel, Acquire)
+            .map(drop)
+            .map_err(Word::to_u64)
     }
 
     /// Copies `from` to `to`, which may overlap it from below.
@@ -177,6 +207,19 @@ impl<M: Memory> Arena<M> {
     pub fn freed(&self, area: Area) {
         if self.poisons {
             crate::check::poison(self, area);
+        }
+    }
+
+    /// Starts to fetch those of the 64 granules from `first` whose bit is set.
+    #[inline(always)]
+    pub fn prefetch_granules(&self, first: Address, bits: u64) {
+        const LINE: usize = 64 / GRANULE;
+        if bits != 0 {
+            for line in 0..u64::BITS as usize / LINE {
+                // Null in place of a branch, which could not be predicted.
+                let is_wanted = (bits >> (line * LINE)) as u8 != 0;
+                self.prefetch(Address(usize::from(is_wanted) * (first.0 + line * LINE)));
+            }
         }
     }
 

@@ -70,6 +70,31 @@ pub unsafe trait Barrier: Copy + Send + Sync + 'static {
         read()
     }
 
+    /// For a load barrier: the bits that a slot gets for `value`.
+    #[inline(always)]
+    fn encode(&self, value: Option<Object>) -> u64 {
+        Object::encode(value)
+    }
+
+    /// For a load barrier: the current copy of what `bits` refer to. If they were read from a `slot`, it may
+    /// heal that. Those that a swap took out have none.
+    #[inline(always)]
+    fn decode(&self, _thread: &Self::Thread, _slot: Option<Slot>, bits: u64) -> Option<Object> {
+        Object::decode(bits)
+    }
+
+    /// For a load barrier: whether `bits`, which are not those of `object`, refer to it all the same. A
+    /// compare-and-swap that finds such bits tries again.
+    #[inline(always)]
+    fn is_alias(&self, thread: &Self::Thread, bits: u64, object: Option<Object>) -> bool {
+        Self::CONTRACT.load.is_some() && self.decode(thread, None, bits) == object
+    }
+
+    /// For a load barrier: the thread has attached, or may have been stopped. Each has a copy of the barrier,
+    /// where it can keep what changes only in pauses.
+    #[inline(always)]
+    fn resume(&mut self) {}
+
     /// Hands over what the thread has buffered. It runs before the thread stops at a safepoint or
     /// enters a safe region, so the collector never touches a `Thread`.
     fn flush(&self, _thread: &Self::Thread) {}
@@ -150,30 +175,30 @@ unsafe impl<M: Memory> Barrier for NoBarrier<M> {
     }
 }
 
-/// A marking barrier inside a remembering one. It fills no role unless they
+/// A marking barrier inside a remembering or a load barrier. It fills no role unless they
 /// [can be paired](Contract::paired).
 #[derive(Clone, Copy)]
-pub struct Pair<Mark, Remember>(Mark, Remember);
+pub struct Pair<Mark, Outer>(Mark, Outer);
 
 // SAFETY: each hook runs both barriers' hooks, so each keeps its own invariant.
-unsafe impl<Mark: Barrier, Remember: Barrier<Memory = Mark::Memory>> Barrier for Pair<Mark, Remember> {
+unsafe impl<Mark: Barrier, Outer: Barrier<Memory = Mark::Memory>> Barrier for Pair<Mark, Outer> {
     type Memory = Mark::Memory;
-    type On<N: Memory> = Pair<Mark::On<N>, Remember::On<N>>;
-    type Thread = (Mark::Thread, Remember::Thread);
+    type On<N: Memory> = Pair<Mark::On<N>, Outer::On<N>>;
+    type Thread = (Mark::Thread, Outer::Thread);
 
     const ABOUT: About = Mark::ABOUT;
-    const CONTRACT: Contract = match Contract::paired(Mark::CONTRACT, Remember::CONTRACT) {
+    const CONTRACT: Contract = match Contract::paired(Mark::CONTRACT, Outer::CONTRACT) {
         Some(contract) => contract,
         None => Contract::NONE,
     };
 
     fn parts() -> Vec<(Contract, About)> {
-        [Mark::parts(), Remember::parts()].concat()
+        [Mark::parts(), Outer::parts()].concat()
     }
 
     fn new(setup: &mut BarrierSetup<'_, '_, Self::Memory>) -> Self {
-        let remembering = Remember::new(setup);
-        Self(Mark::new(setup), remembering)
+        let outer = Outer::new(setup);
+        Self(Mark::new(setup), outer)
     }
 
     fn roles(self) -> Roles {
@@ -182,7 +207,7 @@ unsafe impl<Mark: Barrier, Remember: Barrier<Memory = Mark::Memory>> Barrier for
 
     #[inline(always)]
     fn write<R>(&self, thread: &Self::Thread, write: Write, commit: impl FnOnce() -> R) -> R {
-        let card = if let Some(Precision::Card(marking)) = Remember::CONTRACT.remembering {
+        let card = if let Some(Precision::Card(marking)) = Outer::CONTRACT.remembering {
             Some(marking)
         } else {
             None
@@ -208,6 +233,26 @@ unsafe impl<Mark: Barrier, Remember: Barrier<Memory = Mark::Memory>> Barrier for
         read: impl FnOnce() -> Option<Object>,
     ) -> Option<Object> {
         self.1.load(&thread.1, slot, || self.0.load(&thread.0, slot, read))
+    }
+
+    #[inline(always)]
+    fn encode(&self, value: Option<Object>) -> u64 {
+        self.1.encode(value)
+    }
+
+    #[inline(always)]
+    fn decode(&self, thread: &Self::Thread, slot: Option<Slot>, bits: u64) -> Option<Object> {
+        self.1.decode(&thread.1, slot, bits)
+    }
+
+    #[inline(always)]
+    fn is_alias(&self, thread: &Self::Thread, bits: u64, object: Option<Object>) -> bool {
+        self.1.is_alias(&thread.1, bits, object)
+    }
+
+    #[inline(always)]
+    fn resume(&mut self) {
+        self.1.resume();
     }
 
     fn flush(&self, thread: &Self::Thread) {

@@ -8,6 +8,7 @@ use crate::arena::Arena;
 use crate::header::Header;
 use crate::memory::Ordering::Relaxed;
 use crate::memory::{Memory, Word};
+use crate::world::World;
 
 const POISON: u64 = 0xDEAD_DEAD_DEAD_DEAD;
 
@@ -49,11 +50,11 @@ pub(crate) struct Checker {
 impl Checker {
     pub(crate) fn snapshot<M: Memory>(
         &mut self,
-        arena: &Arena<M>,
+        world: &World<M>,
         roots: &[Object],
     ) -> Result<Snapshot, String> {
         let mut entries = Vec::new();
-        self.trace(arena, roots, |found| {
+        self.trace(world, roots, |found| {
             let (Found::Reference(.., entry) | Found::Contents(_, entry)) = found;
             entries.push(entry);
             Ok(())
@@ -63,12 +64,12 @@ impl Checker {
 
     pub(crate) fn compare<M: Memory>(
         &mut self,
-        arena: &Arena<M>,
+        world: &World<M>,
         roots: &[Object],
         before: &Snapshot,
     ) -> Result<(), String> {
         let mut expected = before.0.iter().copied();
-        self.trace(arena, roots, |found| match found {
+        self.trace(world, roots, |found| match found {
             Found::Reference(.., entry) | Found::Contents(_, entry) if expected.next() == Some(entry) => {
                 Ok(())
             }
@@ -79,13 +80,13 @@ impl Checker {
 
     pub(crate) fn reachable_bytes<M: Memory>(
         &mut self,
-        arena: &Arena<M>,
+        world: &World<M>,
         roots: &[Object],
         counts: &dyn Fn(Object) -> bool,
         will_keep: &dyn Fn(Object) -> bool,
     ) -> Result<usize, String> {
-        let mut bytes = 0;
-        self.trace(arena, roots, |found| match found {
+        let (arena, mut bytes) = (&world.arena, 0);
+        self.trace(world, roots, |found| match found {
             Found::Contents(object, _) => {
                 bytes += if counts(object) { arena.extent(object, arena.header(object)).bytes() } else { 0 };
                 will_keep(object).then_some(()).ok_or("is reachable but not marked")
@@ -97,10 +98,11 @@ impl Checker {
 
     fn trace<M: Memory>(
         &mut self,
-        arena: &Arena<M>,
+        world: &World<M>,
         roots: &[Object],
         mut inspect: impl FnMut(Found) -> Result<(), &'static str>,
     ) -> Result<(), String> {
+        let arena = &world.arena;
         if self.numbers.is_empty() {
             self.numbers = vec![0; arena.whole().end.0];
         }
@@ -117,7 +119,7 @@ impl Checker {
             inspect(found).map_err(|fault| describe(arena, source, target, fault))
         };
         for (index, &root) in roots.iter().enumerate() {
-            let found = self.number(arena, Source::Root(index), Some(root))?;
+            let found = self.number(world, Source::Root(index), Some(root))?;
             follow(self, found)?;
         }
         let mut next = 0;
@@ -126,7 +128,8 @@ impl Checker {
             let header = arena.header(object);
             follow(self, Found::Contents(object, digest(arena, object, header)))?;
             for (index, slot) in arena.slots(object, header).iter().enumerate() {
-                let found = self.number(arena, Source::Slot(object, index), arena.load(slot))?;
+                let target = world.collector.resolve(arena.load_bits(slot));
+                let found = self.number(world, Source::Slot(object, index), target)?;
                 follow(self, found)?;
             }
         }
@@ -135,13 +138,13 @@ impl Checker {
 
     fn number<M: Memory>(
         &mut self,
-        arena: &Arena<M>,
+        world: &World<M>,
         source: Source,
         target: Option<Object>,
     ) -> Result<Found, String> {
         let Some(object) = target else { return Ok(Found::Reference(source, None, 0)) };
         if self.numbers.get(object.address().0).is_none_or(|&number| number == 0) {
-            validate(arena, object).map_err(|fault| describe(arena, source, target, fault))?;
+            validate(world, object).map_err(|fault| describe(&world.arena, source, target, fault))?;
             self.order.push((object, source));
             self.numbers[object.address().0] =
                 u32::try_from(self.order.len()).map_err(|_| "too many objects")?;
@@ -150,8 +153,8 @@ impl Checker {
     }
 }
 
-fn validate<M: Memory>(arena: &Arena<M>, object: Object) -> Result<(), &'static str> {
-    let whole = arena.whole();
+fn validate<M: Memory>(world: &World<M>, object: Object) -> Result<(), &'static str> {
+    let (arena, whole) = (&world.arena, world.arena.whole());
     if !whole.contains(object) {
         return Err("lies outside the heap");
     }
@@ -164,7 +167,8 @@ fn validate<M: Memory>(arena: &Arena<M>, object: Object) -> Result<(), &'static 
     }
     // An array's length is read only if it lies in the heap.
     let has_length = !header.is_array() || object.offset() + 2 * M::Width::BYTES <= whole.end.offset();
-    let is_object = has_length && header.bits::<u64>() <= u32::MAX.into() && !header.is_kept() && {
+    let is_settled = !header.is_kept() || world.collector.is_evacuating();
+    let is_object = has_length && header.bits::<u64>() <= u32::MAX.into() && is_settled && {
         let extent = arena.extent(object, header);
         !extent.is_empty() && extent.end <= whole.end && arena.slots(object, header).area().end <= extent.end
     };

@@ -5,7 +5,7 @@ use std::any::Any;
 use crate::address::{Address, Area, Object};
 use crate::context::Context;
 use crate::heap::HeapConfig;
-use crate::memory::Memory;
+use crate::memory::{Memory, Word};
 use crate::options::Options;
 use crate::plugin::{About, Refusal, Role};
 use crate::roles::Contract;
@@ -23,6 +23,8 @@ pub unsafe trait Collector: 'static {
     const ABOUT: About;
     /// Counters that a result shows even when they stay at zero.
     const COUNTERS: &[&str];
+    /// Whether it takes bits of each reference for itself. A model's heap is small enough without.
+    const NEEDS_WIDE_REFERENCES: bool = false;
 
     /// The roles that it needs filled under these options, each with the name of its default barrier.
     fn default_barriers(_options: &Options) -> Vec<(Role, &'static str)> {
@@ -64,6 +66,16 @@ pub trait Instance<M: Memory>: Any + Send + Sync {
 
     /// A mutator has put `object` in a new global root.
     fn rooted_globally(&self, _object: Object) {}
+
+    /// For the heap checker, in a pause: where the object lies now that a slot with these bits refers to.
+    fn resolve(&self, bits: u64) -> Option<Object> {
+        Object::decode(bits)
+    }
+
+    /// For the heap checker: whether a header may be [kept](crate::header::Header::is_kept) between pauses.
+    fn is_evacuating(&self) -> bool {
+        false
+    }
 
     /// The body of the collector's own thread, which returns after [`Instance::shut_down`].
     fn run(&self, _context: &Context<'_, M>) {}
@@ -155,6 +167,7 @@ pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
 pub struct AnyCollector<M: Memory> {
     about: About,
     counters: &'static [&'static str],
+    needs_wide_references: bool,
     default_barriers: fn(&Options) -> Vec<(Role, &'static str)>,
     check: fn(&HeapConfig, Contract) -> Result<(), Refusal>,
     pub(crate) build: fn(&mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>>,
@@ -166,6 +179,7 @@ impl<M: Memory> AnyCollector<M> {
         Self {
             about: C::ABOUT,
             counters: C::COUNTERS,
+            needs_wide_references: C::NEEDS_WIDE_REFERENCES,
             default_barriers: C::default_barriers,
             check: C::check,
             build: C::build::<M>,
@@ -189,6 +203,9 @@ impl<M: Memory> AnyCollector<M> {
 
     /// Whether the collector can manage such a heap with such barriers.
     pub fn check(&self, config: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
+        if self.needs_wide_references && M::Width::BYTES < 8 && !M::IS_MODEL {
+            return Err(Refusal::new("references", format!("{} needs `wide` references", self.about.name)));
+        }
         config.check::<M>()?;
         config.options.check(self.about.settings)?;
         crate::stack::check_roots(&self.about, &config.options)?;

@@ -227,7 +227,7 @@ impl<M: Memory> Stopped<'_, M> {
     /// If a reachable object is not one that the collector `will_keep`, naming its parent.
     pub fn retrace(&self, counts: impl Fn(Object) -> bool, will_keep: impl Fn(Object) -> bool) -> usize {
         self.check("at the end of marking", |checker, roots| {
-            checker.reachable_bytes(&self.context.world.arena, roots, &counts, &will_keep)
+            checker.reachable_bytes(self.context.world, roots, &counts, &will_keep)
         })
     }
 
@@ -240,9 +240,9 @@ impl<M: Memory> Stopped<'_, M> {
         if !world.check_heap {
             return work(self);
         }
-        let before = self.check("before", |checker, roots| checker.snapshot(&world.arena, roots));
+        let before = self.check("before", |checker, roots| checker.snapshot(world, roots));
         let result = work(self);
-        self.check("after", |checker, roots| checker.compare(&world.arena, roots, &before));
+        self.check("after", |checker, roots| checker.compare(world, roots, &before));
         result
     }
 

@@ -87,6 +87,11 @@ impl Events {
         self.timed(name, EventKind::Phase, work)
     }
 
+    /// Records that a mutator waited for the collector inside a barrier, where it had no context.
+    pub fn stalled(&self, cause: &'static str, wait: Range<Instant>) {
+        self.record(Event::new(cause, wait.start - self.origin, EventKind::Stall(wait.end - wait.start)));
+    }
+
     /// The events so far, in the order in which they ended.
     pub fn snapshot(&self) -> Vec<Event> {
         self.buffer().clone()

@@ -11,6 +11,7 @@ pub mod arena;
 pub mod barrier;
 mod check;
 pub mod collector;
+pub mod colored;
 pub mod context;
 mod cpu;
 pub mod events;

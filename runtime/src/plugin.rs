@@ -22,17 +22,20 @@ pub enum Role {
     Marking,
     /// Pointers into the collected area are known.
     Remembering,
+    /// Mutators see only the current copy of an object.
+    Load,
 }
 
 impl Role {
     /// Every role.
-    pub const ALL: [Self; 2] = [Self::Marking, Self::Remembering];
+    pub const ALL: [Self; 3] = [Self::Marking, Self::Remembering, Self::Load];
 
     /// The key that chooses this role's barrier in an experiment file.
     pub const fn key(self) -> &'static str {
         match self {
             Self::Marking => "marking",
             Self::Remembering => "remembering",
+            Self::Load => "load",
         }
     }
 }

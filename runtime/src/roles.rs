@@ -11,11 +11,13 @@ pub struct Contract {
     pub marking: Option<MarkingNeeds>,
     /// Present if it fills the remembering role.
     pub remembering: Option<Precision>,
+    /// Present if it fills the load role.
+    pub load: Option<Loading>,
 }
 
 impl Contract {
     /// Fills no role.
-    pub const NONE: Self = Self { marking: None, remembering: None };
+    pub const NONE: Self = Self { marking: None, remembering: None, load: None };
 
     /// Of a marking barrier.
     pub const fn marking(needs: MarkingNeeds) -> Self {
@@ -27,19 +29,22 @@ impl Contract {
         Self { remembering: Some(precision), ..Self::NONE }
     }
 
-    /// Of a marking and a remembering barrier together, if any collector could run such a pair. Only
-    /// cards stay valid while old objects are freed beside the mutators.
-    pub const fn paired(marking: Self, remembering: Self) -> Option<Self> {
-        match (marking, remembering) {
-            (
-                Self { marking: Some(needs), remembering: None },
-                Self {
-                    marking: None,
-                    remembering: Some(precision @ (Precision::Card(_) | Precision::Regions)),
-                },
-            ) => Some(Self { marking: Some(needs), remembering: Some(precision) }),
-            _ => None,
-        }
+    /// Of a load barrier.
+    pub const fn load(loading: Loading) -> Self {
+        Self { load: Some(loading), ..Self::NONE }
+    }
+
+    /// Of a marking barrier and one of another role together, if any collector could run such a pair.
+    /// Only cards stay valid while old objects are freed beside the mutators, and only a snapshot keeps
+    /// the last pause of marking as short as those of concurrent relocation.
+    pub const fn paired(marking: Self, other: Self) -> Option<Self> {
+        let Self { marking: Some(needs), remembering: None, load: None } = marking else { return None };
+        let is_pair = match (other.marking, other.remembering, other.load) {
+            (None, Some(Precision::Card(_) | Precision::Regions), None) => true,
+            (None, None, Some(Loading::Forwarded)) => !needs.rescan_roots && !needs.rescan_new_objects,
+            _ => false,
+        };
+        if is_pair { Some(Self { marking: Some(needs), ..other }) } else { None }
     }
 
     /// Whether it fills `role`.
@@ -47,8 +52,18 @@ impl Contract {
         match role {
             Role::Marking => self.marking.is_some(),
             Role::Remembering => self.remembering.is_some(),
+            Role::Load => self.load.is_some(),
         }
     }
+}
+
+/// How a load barrier tells that a reference may lead to an old copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loading {
+    /// By [its color](crate::colored). Such a barrier also marks what it loads, and gives [`Roles::marking`].
+    Colored,
+    /// By the phase and the object's region. Slots hold plain references.
+    Forwarded,
 }
 
 /// What a marking barrier leaves to the collector.

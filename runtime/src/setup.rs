@@ -12,7 +12,7 @@ use crate::heap::HeapConfig;
 use crate::memory::{Atomic, Mapping, Memory, Monitor, Word};
 use crate::options::Options;
 use crate::roles::{Contract, Roles};
-use crate::side::{Batches, Bitmap, Locks, Marks, Queue, Regions, Shared, Table};
+use crate::side::{Batches, Bitmap, Locks, Marks, Queue, Regions, Relocation, Shared, Table};
 
 /// Keeps one side structure alive, and tells the most bytes that it has taken.
 pub(crate) type Resource = Box<dyn Fn() -> usize + Send + Sync>;
@@ -78,6 +78,12 @@ impl<M: Memory> Setup<'_, M> {
         self.keep(Atomic::default(), |_| W::BYTES)
     }
 
+    /// Gives the heap a value, for a handle that can be copied. What threads change in it must be
+    /// behind [`Memory`], or the model checker cannot see it.
+    pub fn share<T: Send + Sync + 'static>(&mut self, value: T) -> Shared<T> {
+        self.keep(value, size_of_val)
+    }
+
     /// An empty queue.
     pub fn queue<T: Copy + Send + 'static>(&mut self) -> Queue<M, T> {
         let batches = M::Monitor::new(Batches::default());
@@ -108,11 +114,13 @@ pub struct Geometry<M> {
     pub marks: Option<Marks<M>>,
     /// The regions, if the heap is made of them.
     pub regions: Option<Regions<M>>,
+    /// The state of relocation, if objects move while mutators run.
+    pub relocation: Option<Relocation<M>>,
 }
 
 impl<M> Default for Geometry<M> {
     fn default() -> Self {
-        Self { young_start: None, marks: None, regions: None }
+        Self { young_start: None, marks: None, regions: None, relocation: None }
     }
 }
 
@@ -133,6 +141,11 @@ impl<M: Memory> BarrierSetup<'_, '_, M> {
     /// For a barrier that remembers by region.
     pub fn regions(&self) -> Regions<M> {
         self.geometry.regions.expect("the collector has no regions")
+    }
+
+    /// For a load barrier.
+    pub fn relocation(&self) -> Relocation<M> {
+        self.geometry.relocation.expect("the collector does not move objects concurrently")
     }
 
     /// For a marking barrier: the colors.

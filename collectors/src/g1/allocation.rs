@@ -6,8 +6,8 @@ use gclab_runtime::memory::Ordering::Release;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::side::RegionKind;
 
-use super::table::Use;
 use super::{GarbageFirst, State};
+use crate::parts::region_table::Use;
 
 impl<M: Memory> GarbageFirst<M> {
     /// Gives a region another use, and tells the barrier.

@@ -8,10 +8,10 @@ use gclab_runtime::side::RegionKind;
 
 use super::GarbageFirst;
 use super::policy::Candidate;
-use super::table::Use;
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::marker::Marker;
 use crate::parts::marking::{ConcurrentMarking, Steps};
+use crate::parts::region_table::Use;
 
 impl<M: Memory> Steps<M> for GarbageFirst<M> {
     fn controller(&self) -> &Controller<M> {

@@ -11,7 +11,6 @@ use gclab_runtime::roles::Remembered;
 use gclab_runtime::side::{RegionKind, Regions, Table};
 
 use super::policy::{Candidate, Observation};
-use super::table::Use;
 use super::{GarbageFirst, MID_MARKING, MIXED};
 use crate::counters::{
     CARDS_SCANNED, CARDS_WITH_POINTERS, EVACUATION_FAILURES, MIXED_COLLECTIONS, YOUNG_COLLECTIONS,
@@ -19,6 +18,7 @@ use crate::counters::{
 use crate::parts::crew::Claims;
 use crate::parts::evacuator::{Destination, Incoming, Outcome, Plan, REMEMBERED_WORK, evacuate};
 use crate::parts::pieces::group_areas;
+use crate::parts::region_table::Use;
 
 const SPARED: u8 = 0;
 const CONDEMNED_YOUNG: u8 = 1;

@@ -1,12 +1,10 @@
 //! The last resort: compact the whole heap, and lay the regions over the result.
 
-use gclab_runtime::address::{Area, Object};
 use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::{Memory, Monitor};
-use gclab_runtime::side::RegionKind;
 
 use super::GarbageFirst;
-use super::table::Use;
+use crate::parts::region_table::Use;
 use crate::parts::space::is_worth_going_on;
 
 impl<M: Memory> GarbageFirst<M> {
@@ -20,20 +18,8 @@ impl<M: Memory> GarbageFirst<M> {
         self.state.with(|state| {
             (0..self.regions.count()).for_each(|region| self.assign(state, region, Use::Free));
             for &area in &filled {
-                let (first, last) = (
-                    self.regions.index_of(area.start),
-                    self.regions.index_of(Area::new(area.start, area.granules() - 1).end),
-                );
-                let object = Object::at(area.start);
-                let is_humongous =
-                    self.arena.granules(object, self.arena.header(object)) > self.regions.granules() / 2;
-                for region in (first..=last).filter(|&region| self.regions.kind(region) == RegionKind::Free) {
-                    self.assign(
-                        state,
-                        region,
-                        if is_humongous { Use::Humongous { first } } else { Use::Old },
-                    );
-                }
+                let (regions, usage) = state.table.regions_for(&self.arena, area);
+                regions.into_iter().for_each(|region| self.assign(state, region, usage));
                 state.table.fill(area);
             }
             state.survivors.clear();

@@ -9,7 +9,6 @@ mod evacuation;
 mod full;
 mod policy;
 mod settings;
-mod table;
 
 use gclab_runtime::HeapConfig;
 use gclab_runtime::address::{Area, GRANULE};
@@ -23,9 +22,7 @@ use gclab_runtime::roles::{Contract, Precision, Refinery, RegionRemembering};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 use gclab_runtime::side::{Marks, Regions, Table};
 use policy::Policy;
-pub(crate) use settings::default_region_bytes;
-use settings::{CONCURRENT, EAGER_REFINEMENT, GENERATIONS, MAX_AGE, PAUSE_GOAL, REGION_SIZE, region_bytes};
-use table::RegionTable;
+use settings::{CONCURRENT, EAGER_REFINEMENT, GENERATIONS, MAX_AGE, PAUSE_GOAL};
 
 use crate::counters::{
     CARDS_SCANNED, CARDS_WITH_POINTERS, CONCURRENT_CYCLES, EVACUATION_FAILURES, FULL_COLLECTIONS,
@@ -36,6 +33,8 @@ use crate::parts::compactor::Compactor;
 use crate::parts::controller::{Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, refuse_if_set};
+use crate::parts::region_size::{REGION_SIZE, region_bytes};
+use crate::parts::region_table::RegionTable;
 use crate::parts::space::take_or_collect;
 use crate::parts::trigger::{START_OCCUPANCY, Trigger};
 
@@ -102,7 +101,7 @@ unsafe impl Collector for G1 {
             (Regions::new(setup, bytes), setup.table("tops at mark start", bytes), setup.marks());
         let marks = all_marks.below_tops(tops);
         let roles =
-            setup.barriers(Geometry { young_start: None, marks: Some(marks), regions: Some(regions) });
+            setup.barriers(Geometry { marks: Some(marks), regions: Some(regions), ..Geometry::default() });
         let policy = Policy::new(regions.count(), regions.granules(), &options);
         Box::new(GarbageFirst {
             arena,
@@ -114,7 +113,7 @@ unsafe impl Collector for G1 {
             marking: options.flag(&CONCURRENT).then(|| ConcurrentMarking::new(setup, marks, roles.marking)),
             has_generations: options.flag(&GENERATIONS),
             state: Monitor::new(State {
-                table: RegionTable::new(&regions),
+                table: RegionTable::new(arena.whole(), regions.granules()),
                 policy,
                 survivors: Vec::new(),
                 old_growth: 0,

@@ -9,6 +9,7 @@ use std::time::Duration;
 use gclab_runtime::options::Options;
 
 use super::settings::{EAGER_REFINEMENT, GENERATIONS, MAX_AGE, PAUSE_GOAL};
+use crate::parts::estimate::Estimate;
 
 /// The share of the goal that is planned for. The rest is for what the model gets wrong.
 const PLANNED: f64 = 0.75;
@@ -19,29 +20,6 @@ const MAX_EDEN: f64 = 0.6;
 const RESERVE: f64 = 0.05;
 const MAX_BACK_OFF: usize = 32;
 const MIXED_PAUSES: usize = 8;
-
-/// A decaying average, and the decaying average of its error.
-#[derive(Clone, Copy)]
-struct Estimate {
-    mean: f64,
-    deviation: f64,
-}
-
-impl Estimate {
-    const fn new(guess: f64) -> Self {
-        Self { mean: guess, deviation: 0.0 }
-    }
-
-    fn add(&mut self, sample: f64) {
-        self.deviation += ((sample - self.mean).abs() - self.deviation) * 0.3;
-        self.mean += (sample - self.mean) * 0.3;
-    }
-
-    /// It errs on the side of short pauses.
-    fn get(self) -> f64 {
-        self.mean + self.deviation
-    }
-}
 
 /// An old region that is worth evacuating.
 #[derive(Clone, Copy)]

@@ -76,7 +76,7 @@ unsafe impl Collector for Cms {
         let roles = setup.barriers(Geometry {
             young_start: Some(layout.young_start()),
             marks: Some(old_marks),
-            regions: None,
+            ..Geometry::default()
         });
         let old = ConcurrentSpace::new(setup, old_marks, Some(starts), roles.marking, true);
         let workers = setup.gc_threads();

@@ -74,7 +74,7 @@ impl<M: Memory> StopTheWorld<M> {
     fn new(setup: &mut CollectorSetup<'_, '_, M>, workers: usize) -> Self {
         let layout = Layout::new(setup, &YOUNG, &MAX_AGE);
         let roles =
-            setup.barriers(Geometry { young_start: Some(layout.young_start()), marks: None, regions: None });
+            setup.barriers(Geometry { young_start: Some(layout.young_start()), ..Geometry::default() });
         let (old, marks, starts) = (BumpSpace::new(layout.old), setup.marks(), setup.bitmap("object starts"));
         Self(Generations::new(setup, layout, old, marks, starts, roles.remembering, workers))
     }

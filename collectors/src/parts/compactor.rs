@@ -12,7 +12,8 @@ use gclab_runtime::setup::Setup;
 use gclab_runtime::side::{Bitmap, Marks, Table};
 
 use super::crew::{Claims, Crew};
-use super::marker::Marker;
+use super::marked::for_each_marked;
+use super::marker::{Marker, SlotReader};
 use super::starts::NewStarts;
 use crate::counters::{FULL_COLLECTIONS, RELOCATED_BYTES};
 
@@ -57,8 +58,21 @@ impl<M: Memory> Compactor<M> {
         crew: &Crew<M>,
         starts: Option<&Bitmap<M>>,
     ) -> (Vec<Area>, Area) {
+        self.collect_reading(self.arena, stopped, crew, starts)
+    }
+
+    /// Like [`Compactor::collect`], for slots that need a `reader`. That must leave them plain.
+    pub fn collect_reading(
+        &self,
+        reader: impl SlotReader,
+        stopped: &Stopped<'_, M>,
+        crew: &Crew<M>,
+        starts: Option<&Bitmap<M>>,
+    ) -> (Vec<Area>, Area) {
         let (events, whole) = (stopped.events(), self.arena.whole());
-        events.phase("mark", || Marker::mark_all(stopped, self.arena, self.marks, crew));
+        events.phase("mark", || {
+            Marker::reading(reader, self.arena, self.marks, false).mark_from_roots(stopped, crew)
+        });
         let filled = events.phase("compact", || {
             let chunks = self.chunks();
             let filled = M::with_bit_instructions(
@@ -162,11 +176,12 @@ impl<M: Memory> Compactor<M> {
         let arena = self.arena;
         let first = self.new_place(Object::at(chunk.start)).address();
         let (mut top, mut end) = (first, chunk.start);
-        self.for_each_object(
+        for_each_marked(
+            &arena,
+            &self.marks,
             chunk,
             #[inline(always)]
-            |start| {
-                let object = Object::at(start);
+            |object| {
                 let header = arena.header(object);
                 if header.is_kept() {
                     arena.set_header(object, header.with_kept(false));
@@ -180,35 +195,10 @@ impl<M: Memory> Compactor<M> {
                     }
                 }
                 let granules = arena.granules(object, header);
-                (top, end) = (top + granules, start + granules);
+                (top, end) = (top + granules, object.address() + granules);
             },
         );
         (Area { end, ..chunk }, Area { start: first, end: top })
-    }
-
-    /// Live objects are too sparse for the hardware to prefetch, so the bitmap says which lines to fetch.
-    #[inline(always)]
-    #[expect(clippy::redundant_closure, reason = "a call through `&mut` would not be inlined")]
-    fn for_each_object(&self, chunk: Area, mut visit: impl FnMut(Address)) {
-        const WORDS_AHEAD: usize = 8;
-        const LINE: usize = 64 / GRANULE;
-        let last_word = self.destinations.indices(self.arena.whole()).end - 1;
-        for word in self.destinations.indices(chunk) {
-            let ahead = (word + WORDS_AHEAD).min(last_word);
-            let live = if M::IS_MODEL { 0 } else { self.marks.live().word(ahead) };
-            if live != 0 {
-                for line in 0..WORD_GRANULES / LINE {
-                    let is_live = (live >> (line * LINE)) as u8 != 0;
-                    self.arena
-                        .prefetch(Address(usize::from(is_live) * (ahead * WORD_GRANULES + line * LINE)));
-                }
-            }
-            self.marks.reached().for_each(
-                self.destinations.area(word..word + 1).within(chunk),
-                #[inline(always)]
-                |start| visit(start),
-            );
-        }
     }
 
     fn move_runs(&self, mut sources: Area, mut to: Address) -> usize {

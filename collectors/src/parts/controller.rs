@@ -70,6 +70,11 @@ impl<M: Memory> Controller<M> {
         }
     }
 
+    /// Starts a cycle, after any that is under way.
+    pub fn request_another(&self) {
+        self.state.signal(|state| state.is_requested = true);
+    }
+
     /// Whether a cycle is under way, or about to be.
     pub fn is_busy(&self) -> bool {
         self.state.with(|state| state.is_busy())

@@ -13,7 +13,7 @@ use gclab_runtime::side::Marks;
 
 use super::controller::{Abandoned, Controller, Cycle};
 use super::crew::Crew;
-use super::marker::{Marker, Slice};
+use super::marker::{Marker, Slice, SlotReader};
 use super::root_scan::RootScan;
 use crate::counters::{FLOATING_GARBAGE_BYTES, MARKED_BYTES, REMARK_WORK};
 
@@ -61,10 +61,10 @@ pub fn count_floating_garbage<M: Memory>(
 pub const RETRACE: &str = "retrace";
 
 /// Some milliseconds of marking, between which the barrier's logs are emptied.
-const SLICE_QUANTA: usize = 1024;
+pub(crate) const SLICE_QUANTA: usize = 1024;
 /// A round that brings no more work than this leaves little for remark.
-const LITTLE_WORK: usize = 8192;
-const MAX_ROUNDS: usize = 8;
+pub(crate) const LITTLE_WORK: usize = 8192;
+pub(crate) const MAX_ROUNDS: usize = 8;
 
 /// The path, for [`Memory::cover`], by which a marking barrier's slow path takes effect.
 pub const BARRIER_WORK: &str = "the barrier giving the marker work";
@@ -105,7 +105,8 @@ impl<M: Memory> ConcurrentMarking<M> {
             arena: setup.arena(),
             marks,
             barrier: barrier.expect("the barrier claims the marking role"),
-            needs: setup.contract().marking.expect("the collector asked for a marking barrier"),
+            // A load barrier that marks leaves as little to the collector as a snapshot does.
+            needs: setup.contract().marking.unwrap_or(MarkingNeeds::SNAPSHOT),
             measures_floating_garbage: setup.options().flag(&FLOATING_GARBAGE),
             crew: Crew::new(if threads == 0 { setup.gc_threads().div_ceil(4) } else { threads }),
             pending: Monitor::new(Pending::default()),
@@ -129,14 +130,19 @@ impl<M: Memory> ConcurrentMarking<M> {
 
     /// Begins a marking in a pause. The objects in `young` are roots too.
     pub fn begin(&self, stopped: &Stopped<'_, M>, young: &[Area]) -> Marker<M> {
-        let mut marker = self.turn_on(false);
+        self.begin_reading(self.arena, stopped, young)
+    }
+
+    /// Like [`ConcurrentMarking::begin`], for slots that need a `reader`.
+    pub fn begin_reading<R: SlotReader>(&self, reader: R, stopped: &Stopped<'_, M>, young: &[Area]) -> Marker<M, R> {
+        let mut marker = self.turn_on(reader, false);
         self.scan_roots(stopped, young, &mut marker);
         marker
     }
 
     /// Begins a marking with no pause. The threads are left for [`ConcurrentMarking::scan_a_thread`].
     pub fn begin_by_handshakes(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned> {
-        let mut marker = self.turn_on(true);
+        let mut marker = self.turn_on(self.arena, true);
         // Nothing may be scanned until every thread has its barrier on.
         cycle.context.handshake_all("barrier on");
         cycle.check()?;
@@ -164,14 +170,14 @@ impl<M: Memory> ConcurrentMarking<M> {
         self.advance(cycle, marker)
     }
 
-    fn turn_on(&self, is_scanning_threads: bool) -> Marker<M> {
+    fn turn_on<R: SlotReader>(&self, reader: R, is_scanning_threads: bool) -> Marker<M, R> {
         self.barrier.reset();
         self.pending.with(|pending| *pending = Pending { is_scanning_threads, ..Pending::default() });
         self.marks.set_in_progress(true);
-        Marker::new(self.arena, self.marks, self.needs.fence_before_scan)
+        Marker::reading(reader, self.arena, self.marks, self.needs.fence_before_scan)
     }
 
-    fn scan_roots(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>) {
+    fn scan_roots(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M, impl SlotReader>) {
         match &self.root_scan {
             Some(scan) => scan.shade_all(stopped, marker),
             None => stopped.visit_roots(|object| marker.shade_root(object)),
@@ -191,7 +197,7 @@ impl<M: Memory> ConcurrentMarking<M> {
         cycle.phase("preclean", || {
             let mut previous = usize::MAX;
             for _ in 0..MAX_ROUNDS {
-                let received = self.gather(marker, EARLY_WORK);
+                let received = self.take_over(marker);
                 self.exhaust(cycle, marker)?;
                 if received <= LITTLE_WORK || received > previous / 3 * 2 {
                     break;
@@ -217,8 +223,12 @@ impl<M: Memory> ConcurrentMarking<M> {
         cycle.poll()
     }
 
-    /// Returns how much work it found.
-    fn gather(&self, marker: &mut Marker<M>, path: &'static str) -> usize {
+    /// Beside the mutators: gives the marker the work that they have made, and returns how much that is.
+    pub fn take_over(&self, marker: &mut Marker<M, impl SlotReader>) -> usize {
+        self.gather(marker, EARLY_WORK)
+    }
+
+    fn gather(&self, marker: &mut Marker<M, impl SlotReader>, path: &'static str) -> usize {
         marker.take_received();
         let (born_black, global_roots) = self.pending.with(|pending| {
             (std::mem::take(&mut pending.born_black), std::mem::take(&mut pending.global_roots))
@@ -234,14 +244,28 @@ impl<M: Memory> ConcurrentMarking<M> {
 
     /// Ends the marking in a pause. Afterwards no reachable object is white.
     pub fn remark(&self, stopped: &Stopped<'_, M>, young: &[Area], marker: &mut Marker<M>, crew: &Crew<M>) {
+        self.try_remark(stopped, young, marker, crew, Slice::UNLIMITED);
+    }
+
+    /// Like [`ConcurrentMarking::remark`], if `slice` is enough. If not, it returns false and marking goes on.
+    pub fn try_remark(
+        &self,
+        stopped: &Stopped<'_, M>,
+        young: &[Area],
+        marker: &mut Marker<M, impl SlotReader>,
+        crew: &Crew<M>,
+        slice: Slice<'_>,
+    ) -> bool {
         marker.take_received();
         if self.needs.rescan_roots {
             self.scan_roots(stopped, young, marker);
         }
         let work = marker.take_received() + self.gather(marker, BARRIER_WORK);
         stopped.events().count(REMARK_WORK, work as u64);
-        marker.finish(crew);
-        self.marks.set_in_progress(false);
+        marker.advance_as_only_writer(crew, slice);
+        let has_ended = !marker.has_work();
+        self.marks.set_in_progress(!has_ended);
+        has_ended
     }
 
     /// After remark, if the experiment asks: checks the marking against an exact retrace, and counts the

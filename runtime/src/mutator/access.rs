@@ -39,7 +39,7 @@ impl<B: Barrier> Mutator<'_, B> {
         value: impl Into<Option<Ref<'r, P::Target>>>,
     ) {
         let write = self.describe(holder.object, place, raw(value), WriteKind::Store);
-        self.barrier.write(&self.local, write, || self.arena.store(write.slot, write.value));
+        self.barrier.write(&self.local, write, || self.store_slot(write.slot, write.value));
     }
 
     /// Writes a reference and returns the one that it replaced, in one step.
@@ -51,7 +51,11 @@ impl<B: Barrier> Mutator<'_, B> {
         value: impl Into<Option<Ref<'r, P::Target>>>,
     ) -> Option<Ref<'_, P::Target>> {
         let write = self.describe(holder.object, place, raw(value), WriteKind::Swap);
-        self.barrier.write(&self.local, write, || self.arena.swap(write.slot, write.value)).map(Ref::new)
+        let swap = || {
+            let displaced = self.arena.swap_bits(write.slot, self.barrier.encode(write.value));
+            self.barrier.decode(&self.local, None, displaced)
+        };
+        self.barrier.write(&self.local, write, swap).map(Ref::new)
     }
 
     /// Writes a reference if the place holds `expected`, and returns whether it did.
@@ -65,8 +69,15 @@ impl<B: Barrier> Mutator<'_, B> {
     ) -> bool {
         let expected = raw(expected);
         let write = self.describe(holder.object, place, raw(value), WriteKind::CompareAndSwap);
-        self.barrier
-            .write(&self.local, write, || self.arena.compare_and_swap(write.slot, expected, write.value))
+        self.barrier.write(&self.local, write, || {
+            let mut bits = self.barrier.encode(expected);
+            loop {
+                match self.arena.replace_bits(write.slot, bits, self.barrier.encode(write.value)) {
+                    Err(found) if self.barrier.is_alias(&self.local, found, expected) => bits = found,
+                    outcome => return outcome.is_ok(),
+                }
+            }
+        })
     }
 
     /// Copies the elements `range` of `from` into `to`, starting at index `at`. They may overlap.
@@ -78,7 +89,7 @@ impl<B: Barrier> Mutator<'_, B> {
         let sources = self.elements(from.object, range.start, range.len());
         let targets = self.elements(to.object, at, range.len());
         let pairs = sources.iter().zip(targets.iter());
-        let copy = |(source, target)| self.arena.store(target, self.load_slot(source));
+        let copy = |(source, target)| self.store_slot(target, self.load_slot(source));
         self.barrier.copy(&self.local, ArrayCopy { holder: to.object, sources, targets }, || {
             if at <= range.start { pairs.for_each(copy) } else { pairs.rev().for_each(copy) }
         });
@@ -112,7 +123,18 @@ impl<B: Barrier> Mutator<'_, B> {
 
     #[inline(always)]
     fn load_slot(&self, slot: Slot) -> Option<Object> {
-        self.barrier.load(&self.local, slot, || self.arena.load(slot))
+        let (barrier, local) = (&self.barrier, &self.local);
+        barrier.load(
+            local,
+            slot,
+            #[inline(always)]
+            || barrier.decode(local, Some(slot), self.arena.load_bits(slot)),
+        )
+    }
+
+    #[inline(always)]
+    fn store_slot(&self, slot: Slot, value: Option<Object>) {
+        self.arena.store_bits(slot, self.barrier.encode(value));
     }
 
     #[inline(always)]

@@ -125,7 +125,7 @@ impl<'m, 'h, B: Barrier, T> Fresh<'m, 'h, B, T> {
         let Mutator { barrier, local, .. } = self.mutator;
         let write = self.mutator.describe(self.object, place, raw(value), WriteKind::Store);
         barrier.initialize(local, write, || {
-            self.put::<Width<B>>(write.slot.offset(), Object::encode(write.value))
+            self.put::<Width<B>>(write.slot.offset(), Word::from_u64(barrier.encode(write.value)))
         });
         self
     }

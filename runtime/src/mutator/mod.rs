@@ -11,6 +11,7 @@ mod handles;
 mod layout;
 
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use frames::Frames;
 pub use fresh::Fresh;
@@ -41,7 +42,8 @@ pub struct Mutator<'h, B: Barrier> {
 }
 
 impl<'h, B: Barrier> Mutator<'h, B> {
-    pub(crate) fn new(world: &'h World<B::Memory>, thread: &'h Thread<B::Memory>, barrier: B) -> Self {
+    pub(crate) fn new(world: &'h World<B::Memory>, thread: &'h Thread<B::Memory>, mut barrier: B) -> Self {
+        barrier.resume();
         let poll = BytePoll::new(thread, world.safepoints.page.as_ref());
         Self {
             arena: world.arena,
@@ -97,7 +99,14 @@ impl<'h, B: Barrier> Mutator<'h, B> {
     #[inline(always)]
     fn in_runtime<R>(&mut self, work: impl FnOnce(&Context<'_, B::Memory>) -> R) -> R {
         let flush = &|| self.barrier.flush(&self.local);
-        work(&Context { world: self.world, thread: self.thread, flush })
+        let context = Context { world: self.world, thread: self.thread, flush };
+        if const { B::CONTRACT.load.is_none() } {
+            return work(&context);
+        }
+        // A workload may go on after running out of memory.
+        let result = catch_unwind(AssertUnwindSafe(|| work(&context)));
+        self.barrier.resume();
+        result.unwrap_or_else(|payload| resume_unwind(payload))
     }
 
     pub(crate) fn exit(&self) {

@@ -7,6 +7,7 @@ mod bitmap;
 mod marks;
 mod queue;
 mod regions;
+mod relocation;
 mod table;
 
 use std::ops::Deref;
@@ -17,6 +18,7 @@ pub use marks::{Color, Marks};
 pub(crate) use queue::Batches;
 pub use queue::{Locks, Queue};
 pub use regions::{RegionKind, Regions};
+pub use relocation::{CopyBuffer, Relocation, Relocator};
 pub use table::Table;
 
 /// A value that the heap owns.

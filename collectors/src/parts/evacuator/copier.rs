@@ -6,9 +6,10 @@ use gclab_runtime::header::Header;
 use gclab_runtime::memory::Memory;
 use gclab_runtime::side::Bitmap;
 
+use super::claim::{self, settled_place};
 use super::filling::Filling;
 use super::incoming::Piece;
-use super::{Destination, LOST_COPY, LOST_KEEP, Outcome, Plan};
+use super::{Destination, Outcome, Plan};
 use crate::parts::crew::{Claims, Worker};
 use crate::parts::lookahead::Lookahead;
 use crate::parts::starts::{AreaScanner, NewStarts};
@@ -138,14 +139,14 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         let Some(place) = survivor.or_else(|| old[kind].reserve(&self.plan, granules)) else {
             return self.keep(object, header);
         };
-        let copy = Object::at(place);
-        arena.copy(extent, place);
-        arena.set_header(copy, if survivor.is_some() { header.older() } else { header });
-        if let Err(winner) = self.claim(object, header, Header::forwarding_to(copy)) {
-            M::cover(LOST_COPY, true);
-            self.fillings[usize::from(survivor.is_none())][kind].undo(place);
-            return winner;
-        }
+        let new = if survivor.is_some() { header.older() } else { header };
+        let copy = match claim::copy::<M, SHARED>(&arena, extent, place, [header, new]) {
+            Ok(copy) => copy,
+            Err(winner) => {
+                self.fillings[usize::from(survivor.is_none())][kind].undo(place);
+                return winner;
+            }
+        };
         if survivor.is_some() {
             self.outcome.survived[header.older().age()] += granules;
         } else {
@@ -160,23 +161,9 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         copy
     }
 
-    /// Replaces the header that the copy was made under, or returns where another worker put the object.
-    #[inline(always)]
-    fn claim(&self, object: Object, seen: Header, claimed: Header) -> Result<(), Object> {
-        if SHARED {
-            self.arena
-                .replace_header(object, seen, claimed)
-                .map_err(|winner| winner.forwardee().unwrap_or(object))
-        } else {
-            self.arena.set_header(object, claimed);
-            Ok(())
-        }
-    }
-
     #[cold]
     fn keep(&mut self, object: Object, header: Header) -> Object {
-        if let Err(winner) = self.claim(object, header, header.with_kept(true)) {
-            M::cover(LOST_KEEP, true);
+        if let Err(winner) = claim::keep::<M, SHARED>(&self.arena, object, header) {
             return winner;
         }
         self.outcome.kept.push(object);
@@ -210,10 +197,4 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         self.outcome.remembered.push(self.remembered);
         (self.outcome, self.new_starts)
     }
-}
-
-/// Where the object lives, if some worker has already decided.
-#[inline(always)]
-pub fn settled_place(object: Object, header: Header) -> Option<Object> {
-    header.forwardee().or(header.is_kept().then_some(object))
 }

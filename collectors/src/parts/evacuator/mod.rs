@@ -4,11 +4,13 @@
 //! it copied into a forwarding pointer. If another worker did so first it takes back its copy and uses
 //! the winner's. An object that finds no room is claimed the same way, as `kept`, and stays in place.
 
+pub(crate) mod claim;
 mod copier;
 mod filling;
 mod incoming;
 
-use copier::{Copier, settled_place};
+use claim::settled_place;
+use copier::Copier;
 use gclab_runtime::address::{GRANULE, Object, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Need};

@@ -8,7 +8,7 @@ mod tracer;
 
 use std::collections::VecDeque;
 
-use gclab_runtime::address::{Area, Object};
+use gclab_runtime::address::{Area, Object, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::context::{OtherThread, Stopped};
 use gclab_runtime::memory::{Memory, Monitor};
@@ -28,12 +28,31 @@ pub struct Slice<'a> {
     pub is_interrupted: &'a (dyn Fn() -> bool + Sync),
 }
 
+impl Slice<'_> {
+    /// Goes on until nothing is grey.
+    pub const UNLIMITED: Self = Self { quanta: usize::MAX, is_interrupted: &|| false };
+}
+
+/// How the marker finds out what a slot refers to.
+pub trait SlotReader: Copy + Send + Sync + 'static {
+    /// The current copy of what `slot` refers to.
+    fn read(&self, slot: Slot) -> Option<Object>;
+}
+
+impl<M: Memory> SlotReader for Arena<M> {
+    #[inline(always)]
+    #[track_caller]
+    fn read(&self, slot: Slot) -> Option<Object> {
+        self.load(slot)
+    }
+}
+
 /// One marking, with the work that it has yet to do.
-pub struct Marker<M: Memory> {
+pub struct Marker<M: Memory, R = Arena<M>> {
     /// The threads whose roots are yet to be scanned, in a marking that began without a pause.
     pub unscanned: VecDeque<OtherThread<M>>,
     /// Shades roots.
-    tracer: Tracer<M, true>,
+    tracer: Tracer<M, R, true>,
     jobs: Vec<Job>,
     areas: Vec<Area>,
     received: usize,
@@ -42,9 +61,21 @@ pub struct Marker<M: Memory> {
 impl<M: Memory> Marker<M> {
     /// A marker with nothing grey. See [`MarkingNeeds`](gclab_runtime::roles::MarkingNeeds) for the fence.
     pub fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
+        Self::reading(arena, arena, marks, fence_before_scan)
+    }
+
+    /// Marks all that is reachable, in one pause.
+    pub fn mark_all(stopped: &Stopped<'_, M>, arena: Arena<M>, marks: Marks<M>, crew: &Crew<M>) {
+        Self::new(arena, marks, false).mark_from_roots(stopped, crew);
+    }
+}
+
+impl<M: Memory, R: SlotReader> Marker<M, R> {
+    /// Like [`Marker::new`], for slots that need a `reader`.
+    pub fn reading(reader: R, arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
         Self {
             unscanned: VecDeque::new(),
-            tracer: Tracer::new(arena, marks, fence_before_scan),
+            tracer: Tracer::new(reader, arena, marks, fence_before_scan),
             jobs: Vec::new(),
             areas: Vec::new(),
             received: 0,
@@ -52,10 +83,9 @@ impl<M: Memory> Marker<M> {
     }
 
     /// Marks all that is reachable, in one pause.
-    pub fn mark_all(stopped: &Stopped<'_, M>, arena: Arena<M>, marks: Marks<M>, crew: &Crew<M>) {
-        let mut marker = Self::new(arena, marks, false);
-        stopped.visit_roots(|object| marker.shade_root(object));
-        marker.finish(crew);
+    pub fn mark_from_roots(mut self, stopped: &Stopped<'_, M>, crew: &Crew<M>) {
+        stopped.visit_roots(|object| self.shade_root(object));
+        self.finish(crew);
     }
 
     /// Makes an object grey if it is white.
@@ -91,12 +121,12 @@ impl<M: Memory> Marker<M> {
 
     /// Scans until nothing is grey, with the world stopped.
     pub fn finish(&mut self, crew: &Crew<M>) {
-        let unlimited = Slice { quanta: usize::MAX, is_interrupted: &|| false };
-        if crew.size() == 1 {
-            self.drain::<false>(crew, unlimited)
-        } else {
-            self.drain::<true>(crew, unlimited)
-        }
+        self.advance_as_only_writer(crew, Slice::UNLIMITED);
+    }
+
+    /// Like [`Marker::advance`], where no thread but the crew's writes marks.
+    pub fn advance_as_only_writer(&mut self, crew: &Crew<M>, slice: Slice<'_>) {
+        if crew.size() == 1 { self.drain::<false>(crew, slice) } else { self.drain::<true>(crew, slice) }
     }
 
     /// Scans beside the mutators, until nothing is grey or the slice is over.
@@ -117,7 +147,7 @@ impl<M: Memory> Marker<M> {
     }
 }
 
-impl<M: Memory> MarkWork for Marker<M> {
+impl<M: Memory, R: SlotReader> MarkWork for Marker<M, R> {
     fn shade(&mut self, objects: &[Object]) {
         self.jobs.extend(objects.chunks(PIECE_ENTRIES).map(|objects| Job::Shade(objects.to_vec())));
         self.received += objects.len();

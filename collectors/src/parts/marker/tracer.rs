@@ -6,7 +6,7 @@ use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::side::Marks;
 
-use super::Slice;
+use super::{Slice, SlotReader};
 use crate::parts::crew::Worker;
 use crate::parts::lookahead::Lookahead;
 use crate::parts::pieces::PIECE_ENTRIES;
@@ -37,7 +37,8 @@ pub enum Job {
 }
 
 /// Unless it is `SHARED`, no other thread is writing mark bits.
-pub struct Tracer<M: Memory, const SHARED: bool> {
+pub struct Tracer<M: Memory, R, const SHARED: bool> {
+    reader: R,
     arena: Arena<M>,
     marks: Marks<M>,
     fence_before_scan: bool,
@@ -51,13 +52,14 @@ pub struct Tracer<M: Memory, const SHARED: bool> {
     lookahead: Lookahead,
 }
 
-impl<M: Memory, const SHARED: bool> Tracer<M, SHARED> {
+impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
     /// A longer array is scanned in pieces, which spaces out the prefetches and lets others take the rest.
     const PIECE: usize = if M::IS_MODEL { 1 } else { 8 };
 
-    pub fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
+    pub fn new(reader: R, arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
         let (tasks, unchecked, blackening, lookahead) = Default::default();
         Self {
+            reader,
             arena,
             marks,
             fence_before_scan,
@@ -70,8 +72,8 @@ impl<M: Memory, const SHARED: bool> Tracer<M, SHARED> {
     }
 
     /// Another tracer of the same marking.
-    pub fn sibling<const IS_SHARED: bool>(&self, is_only_worker: bool) -> Tracer<M, IS_SHARED> {
-        Tracer { is_only_worker, ..Tracer::new(self.arena, self.marks, self.fence_before_scan) }
+    pub fn sibling<const IS_SHARED: bool>(&self, is_only_worker: bool) -> Tracer<M, R, IS_SHARED> {
+        Tracer { is_only_worker, ..Tracer::new(self.reader, self.arena, self.marks, self.fence_before_scan) }
     }
 
     pub fn granules(&self, object: Object) -> usize {
@@ -204,7 +206,7 @@ impl<M: Memory, const SHARED: bool> Tracer<M, SHARED> {
     #[inline(always)]
     fn scan(&mut self, holder: Object, slots: Slots<M>) {
         for slot in slots.iter() {
-            let Some(object) = self.arena.load(slot) else { continue };
+            let Some(object) = self.reader.read(slot) else { continue };
             if !self.lookahead.is_near(holder, object) {
                 self.follow_far(object);
             } else if self.make_grey(object) {

@@ -1,9 +1,9 @@
 //! What each region is used for, and how full it is.
 
-use gclab_runtime::address::{Address, Area};
+use gclab_runtime::address::{Address, Area, Object};
+use gclab_runtime::arena::Arena;
 use gclab_runtime::collector::{Buffer, Need};
 use gclab_runtime::memory::Memory;
-use gclab_runtime::side::Regions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
@@ -36,13 +36,15 @@ fn open_index(usage: Use) -> Option<usize> {
 }
 
 impl RegionTable {
-    pub fn new<M: Memory>(regions: &Regions<M>) -> Self {
-        let count = regions.count();
-        let fillings = (0..count).map(|region| Buffer::new(regions.area(region))).collect();
+    /// Free regions over a `heap`. A remainder is not used.
+    pub fn new(heap: Area, region_granules: usize) -> Self {
+        let count = heap.end.0 / region_granules;
+        let area = |region| Area::new(Address(region * region_granules), region_granules).within(heap);
+        let fillings = (0..count).map(|region| Buffer::new(area(region))).collect();
         Self {
             uses: vec![Use::Free; count],
             fillings,
-            region_granules: regions.granules(),
+            region_granules,
             free: count,
             lowest_free: 0,
             open: [None; 3],
@@ -131,6 +133,15 @@ impl RegionTable {
         if filling.top == buffer.area.end && buffer.top <= filling.top {
             filling.top = buffer.top;
         }
+    }
+
+    /// For an area that a compaction has filled: the free regions that it reaches into, and their use.
+    pub fn regions_for<M: Memory>(&self, arena: &Arena<M>, area: Area) -> (Vec<usize>, Use) {
+        let (first, object) = (area.start.0 / self.region_granules, Object::at(area.start));
+        let is_humongous = arena.granules(object, arena.header(object)) > self.region_granules / 2;
+        let regions = first..area.end.0.div_ceil(self.region_granules);
+        let usage = if is_humongous { Use::Humongous { first } } else { Use::Old };
+        (regions.filter(|&region| self.uses[region] == Use::Free).collect(), usage)
     }
 
     /// Raises the top of each region that `area` reaches into.

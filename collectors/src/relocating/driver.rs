@@ -1,0 +1,230 @@
+//! Who runs a cycle's steps, and what happens to a mutator that outruns them.
+
+use gclab_runtime::address::Object;
+use gclab_runtime::collector::{Buffer, Instance, Need, OutOfMemory, Request};
+use gclab_runtime::context::{Context, Stopped};
+use gclab_runtime::events::Events;
+use gclab_runtime::memory::Ordering::Relaxed;
+use gclab_runtime::memory::{Atomic, Memory};
+use gclab_runtime::setup::CollectorSetup;
+
+use super::{Algorithm, Next, RegionSpace, Shift, Shortage, Step, Stepwise};
+use crate::counters::{ALLOCATION_STALLS, CONCURRENT_CYCLES, DEGENERATED_COLLECTIONS};
+use crate::parts::controller::{Abandoned, Controller, Cycle};
+use crate::parts::crew::Crew;
+use crate::parts::space::take_or_collect;
+
+/// The path, for [`Memory::cover`], by which a cycle that has begun ends in a pause.
+pub const BY_MUTATOR_IN_A_PAUSE: &str = "a cycle being finished in a pause";
+
+/// An instance of `zgc` or `shenandoah`.
+pub struct Driver<M: Memory, A> {
+    algorithm: A,
+    controller: Controller<M>,
+    /// All collector threads: for pauses, and for while a mutator is waiting.
+    crew: Crew<M>,
+    /// The step that comes next. Safepoints order the threads that use it.
+    position: Atomic<M, u8>,
+    claimed: Atomic<M, u64>,
+    waiting_mutators: Atomic<M, u32>,
+}
+
+impl<A, M: Memory> Step<A, M> {
+    fn name(&self) -> &'static str {
+        let (Self::Pause(name, _) | Self::Concurrent(name, _)) = self;
+        name
+    }
+}
+
+impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
+    pub fn boxed(setup: &CollectorSetup<'_, '_, M>, algorithm: A) -> Box<dyn Instance<M>> {
+        let (controller, position, claimed, waiting_mutators) = Default::default();
+        let crew = Crew::new(setup.gc_threads());
+        Box::new(Self { algorithm, controller, crew, position, claimed, waiting_mutators })
+    }
+
+    fn position(&self) -> usize {
+        self.position.load(Relaxed).into()
+    }
+
+    /// Returns whether that ends the cycle.
+    fn go(&self, next: Next, events: &Events) -> bool {
+        let position = match next {
+            Next::Again => return false,
+            Next::On => (self.position() + 1) % A::STEPS.len(),
+            Next::To(name) => A::STEPS.iter().position(|step| step.name() == name).expect("it names a step"),
+        };
+        self.position.store(position as u8, Relaxed);
+        self.claimed.store(0, Relaxed);
+        if position == 0 {
+            self.space().end_cycle(events);
+        }
+        position == 0
+    }
+
+    /// One slice, by all collector threads if a mutator has left its core to wait for them.
+    fn slice(&self, context: &Context<'_, M>, work: fn(&A, &Shift<'_, M>) -> Next) -> Next {
+        let (usual, is_awaited) = (self.algorithm.marking().crew(), context.is_awaited());
+        let (can_hurry, waiting) = (self.crew.size() > usual.size(), &self.waiting_mutators);
+        let should_hurry = || can_hurry && waiting.load(Relaxed) > 0;
+        let hurries = should_hurry();
+        let shift = Shift {
+            crew: if hurries { &self.crew } else { usual },
+            events: context.events(),
+            is_interrupted: &|| is_awaited() || should_hurry() != hurries,
+            claimed: &self.claimed,
+        };
+        work(&self.algorithm, &shift)
+    }
+
+    /// Runs the rest of the cycle under way, or else a whole one.
+    fn run_in_a_pause(&self, stopped: &Stopped<'_, M>) {
+        M::cover(BY_MUTATOR_IN_A_PAUSE, self.position() != 0);
+        self.controller.abandon(stopped);
+        let events = stopped.events();
+        let shift = Shift { crew: &self.crew, events, is_interrupted: &|| false, claimed: &self.claimed };
+        let run = |step: &Step<A, M>| match step {
+            Step::Pause(_, work) => work(&self.algorithm, stopped, &self.crew),
+            Step::Concurrent(_, work) => work(&self.algorithm, &shift),
+        };
+        events.phase("cycle in a pause", || while !self.go(run(&A::STEPS[self.position()]), events) {});
+    }
+
+    /// Returns whether it freed enough to go on.
+    fn collect_full(&self, stopped: &Stopped<'_, M>) -> bool {
+        stopped.rename("full");
+        if self.position() != 0 {
+            self.run_in_a_pause(stopped);
+        }
+        self.algorithm.compact(stopped, &self.crew)
+    }
+
+    fn wait(&self, context: &Context<'_, M>, cause: &'static str, wait: impl FnOnce()) {
+        self.waiting_mutators.fetch_add(1, Relaxed);
+        context.stall(cause, || {
+            wait();
+            self.waiting_mutators.fetch_add(u32::MAX, Relaxed);
+        });
+    }
+
+    /// Waits for memory until a cycle that began after the shortage has ended. Returns whether it got some.
+    fn stall(&self, context: &Context<'_, M>, mut take: impl FnMut() -> bool) -> bool {
+        context.events().count(ALLOCATION_STALLS, 1);
+        let last_cycle = self.space().progress().begun + 1;
+        loop {
+            // Read first, or a region that is freed after the attempt would wake no one.
+            let progress = self.space().progress();
+            if take() {
+                return true;
+            }
+            if progress.ended >= last_cycle || progress.is_shut_down {
+                return false;
+            }
+            if progress.begun == progress.ended {
+                self.controller.request_another();
+            }
+            self.wait(context, "allocation", || self.space().await_news(progress));
+        }
+    }
+
+    /// The cycle under way frees only what was dead when it began, so a second may be needed.
+    fn degenerate(&self, stopped: &Stopped<'_, M>, mut take: impl FnMut() -> bool) -> bool {
+        stopped.rename("degenerated");
+        (0..1 + usize::from(self.position() != 0)).any(|_| {
+            stopped.events().count(DEGENERATED_COLLECTIONS, 1);
+            self.run_in_a_pause(stopped);
+            self.space().has_room_to_go_on() && take()
+        })
+    }
+}
+
+impl<M: Memory, A: Algorithm<M>> Stepwise<M> for Driver<M, A> {
+    fn controller(&self) -> &Controller<M> {
+        &self.controller
+    }
+
+    fn space(&self) -> &RegionSpace<M> {
+        &self.algorithm.marking().space
+    }
+
+    fn next_step(&self) -> &'static str {
+        A::STEPS[self.position()].name()
+    }
+
+    fn step(&self, cycle: &Cycle<'_, M>) -> Result<bool, Abandoned> {
+        cycle.check()?;
+        let (events, crew) = (cycle.context.events(), self.algorithm.marking().crew());
+        match A::STEPS[self.position()] {
+            Step::Pause(name, work) => {
+                cycle.pause(name, |stopped| Ok(self.go(work(&self.algorithm, stopped, crew), events)))
+            }
+            Step::Concurrent(name, work) => cycle.phase(name, || {
+                loop {
+                    match self.slice(cycle.context, work) {
+                        Next::Again => cycle.poll()?,
+                        next => return Ok(self.go(next, events)),
+                    }
+                }
+            }),
+        }
+    }
+}
+
+impl<M: Memory, A: Algorithm<M>> Instance<M> for Driver<M, A> {
+    fn refill(
+        &self,
+        context: &Context<'_, M>,
+        need: Need,
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<(), OutOfMemory> {
+        if let Some(delay) = self.space().pacing_delay() {
+            self.wait(context, "pacing", || std::thread::sleep(delay));
+        }
+        let take = |buffers: &mut Vec<Buffer>| {
+            let Some((buffer, is_cycle_due)) = self.space().take(need) else { return false };
+            if is_cycle_due {
+                self.controller.request();
+            }
+            buffers.push(buffer);
+            true
+        };
+        if take(buffers) || matches!(A::SHORTAGE, Shortage::Stall) && self.stall(context, || take(buffers)) {
+            return Ok(());
+        }
+        take_or_collect(context, buffers, take, |stopped, buffers| {
+            matches!(A::SHORTAGE, Shortage::Degenerate) && self.degenerate(stopped, || take(buffers))
+                || self.collect_full(stopped) && take(buffers)
+        })
+    }
+
+    fn retire(&self, buffers: &[Buffer]) {
+        self.space().take_back(buffers);
+    }
+
+    fn collect(&self, context: &Context<'_, M>, request: Request) {
+        match request {
+            Request::Young | Request::Full => context.pause("full", |stopped| _ = self.collect_full(stopped)),
+            Request::Concurrent => self.controller.run_and_wait(context),
+        }
+    }
+
+    fn resolve(&self, bits: u64) -> Option<Object> {
+        self.algorithm.resolve(bits)
+    }
+
+    fn is_evacuating(&self) -> bool {
+        self.algorithm.is_evacuating()
+    }
+
+    fn run(&self, context: &Context<'_, M>) {
+        self.controller.serve(context, CONCURRENT_CYCLES, |cycle| {
+            while !self.step(cycle)? {}
+            Ok(())
+        });
+    }
+
+    fn shut_down(&self) {
+        self.controller.shut_down();
+        self.space().shut_down();
+    }
+}

@@ -1,0 +1,326 @@
+//! The regions: handing them out to mutators and to copies, and taking them back.
+//!
+//! A marking covers the regions that were in use when its cycle began, and all others count as live. The
+//! table of tops that says so is kept up as regions come and go, so that no pause has to go through it.
+
+use std::time::Duration;
+
+use gclab_runtime::address::{Address, Area, GRANULE, Position};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::collector::{Buffer, Need};
+use gclab_runtime::context::Stopped;
+use gclab_runtime::events::Events;
+use gclab_runtime::memory::Ordering::Relaxed;
+use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::setup::Setup;
+use gclab_runtime::side::Table;
+
+use super::schedule::Schedule;
+use crate::counters::{MUTATOR_RELOCATED_BYTES, RELOCATED_BYTES};
+use crate::parts::region_size::region_bytes;
+use crate::parts::region_table::{RegionTable, Use};
+use crate::parts::space::is_worth_going_on;
+
+/// Who makes a copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Copier {
+    Mutator,
+    Collector,
+}
+
+/// What a stalled mutator waits to see change.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub begun: u64,
+    pub ended: u64,
+    freed_regions: u64,
+    pub is_shut_down: bool,
+}
+
+struct State {
+    table: RegionTable,
+    schedule: Schedule,
+    progress: Progress,
+    /// In place of the reserve: how many more regions the evacuation under way may need.
+    promised: Option<usize>,
+    /// The regions that were taken during this cycle.
+    uncovered: Vec<usize>,
+    /// The areas that filled with new objects during this cycle, and those that filled with copies.
+    born: Vec<Area>,
+    copies: Vec<Area>,
+    /// Granules that are yet to be reported, and those of them that mutators copied.
+    copied: [usize; 2],
+}
+
+impl State {
+    fn is_collecting(&self) -> bool {
+        self.progress.begun > self.progress.ended
+    }
+}
+
+/// The regions of `zgc` or `shenandoah`.
+pub struct RegionSpace<M: Memory> {
+    arena: Arena<M>,
+    /// The end of each region that the marking covers, and zero for the others.
+    pub(crate) tops: Table<M, u64>,
+    reserve: usize,
+    paces: bool,
+    state: M::Monitor<State>,
+}
+
+impl<M: Memory> RegionSpace<M> {
+    /// Mutators leave the share `reserve` of it free.
+    pub(crate) fn new(setup: &mut Setup<'_, M>, reserve: f64, paces: bool) -> Self {
+        let (arena, whole) = (setup.arena(), setup.arena().whole());
+        let bytes = region_bytes(whole.end.offset() as u64, setup.options()).expect("it was checked");
+        let table = RegionTable::new(whole, bytes / GRANULE);
+        let reserve = (table.free_count() as f64 * reserve).ceil() as usize;
+        let schedule = Schedule::new(whole.granules(), setup.options());
+        let (progress, promised, uncovered, born, copies, copied) = Default::default();
+        let state =
+            Monitor::new(State { table, schedule, progress, promised, uncovered, born, copies, copied });
+        Self { arena, tops: setup.table("tops at mark start", bytes), reserve, paces, state }
+    }
+
+    /// The size of a region.
+    pub(crate) fn granules(&self) -> usize {
+        self.tops.area(0..1).granules()
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.tops.index_of(self.arena.whole().end)
+    }
+
+    pub(crate) fn area(&self, region: usize) -> Area {
+        self.tops.area(region..region + 1).within(self.arena.whole())
+    }
+
+    /// How many regions are free, the reserve among them.
+    pub fn free_regions(&self) -> usize {
+        self.state.with(|state| state.table.free_count())
+    }
+
+    /// How many more regions mutators may take.
+    fn available(&self, state: &State) -> usize {
+        state.table.free_count().saturating_sub(state.promised.unwrap_or(self.reserve))
+    }
+
+    pub(crate) fn has_room_to_go_on(&self) -> bool {
+        is_worth_going_on(
+            self.state.with(|state| self.available(state)) * self.granules(),
+            self.arena.whole(),
+        )
+    }
+
+    fn assign(&self, state: &mut State, region: usize, usage: Use) {
+        state.table.assign(region, usage);
+        if state.is_collecting() { state.uncovered.push(region) } else { self.cover(region) }
+    }
+
+    fn cover(&self, region: usize) {
+        self.tops.entry(region).store(self.area(region).end.0 as u64, Relaxed);
+    }
+
+    pub(crate) fn is_covered(&self, position: impl Position) -> bool {
+        self.tops.at(position).load(Relaxed) != 0
+    }
+
+    /// Gives a mutator memory, and tells whether a cycle should start.
+    pub(crate) fn take(&self, need: Need) -> Option<(Buffer, bool)> {
+        self.state.with(|state| {
+            let Some(buffer) = self.take_for_mutator(state, need) else {
+                state.schedule.was_late();
+                return None;
+            };
+            state.schedule.allocated(buffer.area.granules());
+            let available = self.available(state) * self.granules();
+            Some((buffer, !state.is_collecting() && state.schedule.is_due(available)))
+        })
+    }
+
+    fn take_for_mutator(&self, state: &mut State, need: Need) -> Option<Buffer> {
+        let half = self.granules() / 2;
+        if need.least <= half {
+            // No larger than half a region, so that no object in it can be.
+            return state.table.bump(Use::Eden, need.at_most(half)).or_else(|| {
+                let region = state.table.free_region().filter(|_| self.available(state) > 0)?;
+                self.assign(state, region, Use::Eden);
+                state.table.bump(Use::Eden, need.at_most(half))
+            });
+        }
+        let count = need.least.div_ceil(self.granules());
+        let first = state.table.free_run(count).filter(|_| self.available(state) >= count)?;
+        (first..first + count).for_each(|region| self.assign(state, region, Use::Humongous { first }));
+        let area = Area::new(self.area(first).start, need.least);
+        state.table.fill(area);
+        Some(Buffer::new(area))
+    }
+
+    /// How long a mutator should wait before it takes more.
+    pub(crate) fn pacing_delay(&self) -> Option<Duration> {
+        self.paces.then(|| self.state.with(|state| state.schedule.delay()))?
+    }
+
+    pub(crate) fn take_back(&self, buffers: &[Buffer]) {
+        self.state.with(|state| {
+            for &buffer in buffers {
+                state.schedule.gave_back(buffer.unused().granules());
+                state.table.give_back(buffer);
+                if state.is_collecting() {
+                    state.born.push(buffer.used());
+                }
+            }
+        });
+    }
+
+    /// Room for a copy, from a thread's own buffer. To give it back, lower the buffer's top.
+    #[inline(always)]
+    pub(crate) fn place_copy(&self, copies: &mut Buffer, granules: usize, copier: Copier) -> Option<Address> {
+        if copies.unused().granules() < granules {
+            *copies = self.take_for_copies(std::mem::take(copies), granules, copier)?;
+        }
+        let place = copies.top;
+        copies.top = place + granules;
+        Some(place)
+    }
+
+    #[cold]
+    fn take_for_copies(&self, full: Buffer, least: usize, copier: Copier) -> Option<Buffer> {
+        // A mutator gives up its buffer at every safepoint.
+        let wanted = if copier == Copier::Mutator { 8 << 10 } else { 64 << 10 } / GRANULE;
+        let need = Need { least, wanted }.at_most(self.granules() / 4);
+        self.retire_copies(full, copier);
+        self.state.with(|state| {
+            state.table.bump(Use::Old, need).or_else(|| {
+                let region = state.table.free_region()?;
+                self.assign(state, region, Use::Old);
+                state.promised = state.promised.map(|regions| regions.saturating_sub(1));
+                state.table.bump(Use::Old, need)
+            })
+        })
+    }
+
+    pub(crate) fn retire_copies(&self, copies: Buffer, copier: Copier) {
+        if !copies.area.is_empty() {
+            self.state.with(|state| {
+                let granules = copies.used().granules();
+                state.copied[0] += granules;
+                state.copied[1] += if copier == Copier::Mutator { granules } else { 0 };
+                state.table.give_back(copies);
+                if state.is_collecting() {
+                    state.copies.push(copies.used());
+                }
+            });
+        }
+    }
+
+    /// Keeps that many regions from mutators, in place of the reserve, until copies have used them.
+    pub(crate) fn promise(&self, regions: usize) {
+        self.state.with(|state| state.promised = Some(regions));
+    }
+
+    /// How many regions an evacuation may ask for, which leaves mutators some to go on with.
+    pub(crate) fn room_to_promise(&self) -> usize {
+        let free = self.free_regions();
+        (free / 2).max(self.reserve).min(free)
+    }
+
+    /// The areas that have filled with new objects since the cycle began.
+    pub(crate) fn take_born(&self) -> Vec<Area> {
+        self.state.with(|state| std::mem::take(&mut state.born))
+    }
+
+    /// The areas that have filled with copies during this cycle.
+    pub(crate) fn copies(&self) -> Vec<Area> {
+        self.state.with(|state| state.copies.clone())
+    }
+
+    pub(crate) fn is_humongous(&self, region: usize) -> bool {
+        self.state.with(|state| matches!(state.table.usage(region), Use::Humongous { .. }))
+    }
+
+    /// Frees a covered region that no thread will read again.
+    pub(crate) fn free(&self, region: usize) {
+        self.arena.freed(self.state.with(|state| state.table.used(region)));
+        self.state.signal(|state| {
+            self.tops.entry(region).store(0, Relaxed);
+            state.table.assign(region, Use::Free);
+            state.progress.freed_regions += 1;
+            state.schedule.freed(self.granules());
+        });
+    }
+
+    /// A region's objects now fill only `compacted`. Copies go above them.
+    pub(crate) fn reopen(&self, region: usize, compacted: Area) {
+        let used = self.state.with(|state| state.table.used(region));
+        self.arena.freed(Area { start: compacted.end, ..used });
+        self.state.with(|state| {
+            state.table.assign(region, Use::Old);
+            state.table.fill(compacted);
+            state.copied[0] += compacted.granules();
+        });
+    }
+
+    /// Stops filling the regions that are partly full.
+    pub fn close(&self, _: &Stopped<'_, M>) {
+        self.state.with(|state| {
+            state.table.close_young();
+            state.table.close_old();
+        });
+    }
+
+    pub(crate) fn begin_cycle(&self, stopped: &Stopped<'_, M>) {
+        self.close(stopped);
+        self.state.with(|state| {
+            state.progress.begun += 1;
+            let available = self.available(state) * self.granules();
+            state.schedule.begin(available);
+        });
+    }
+
+    pub(crate) fn end_cycle(&self, events: &Events) {
+        let copied = self.state.signal(|state| {
+            state.uncovered.drain(..).for_each(|region| self.cover(region));
+            state.born.clear();
+            state.copies.clear();
+            state.promised = None;
+            state.progress.ended += 1;
+            state.schedule.end();
+            std::mem::take(&mut state.copied)
+        });
+        for (counter, granules) in std::iter::zip([RELOCATED_BYTES, MUTATOR_RELOCATED_BYTES], copied) {
+            events.count(counter, (granules * GRANULE) as u64);
+        }
+    }
+
+    /// Lays the regions over the areas that a compaction of the whole heap has `filled`.
+    pub(crate) fn rebuild(&self, _: &Stopped<'_, M>, filled: &[Area]) {
+        self.tops.clear(0..self.count());
+        self.state.signal(|state| {
+            state.table = RegionTable::new(self.arena.whole(), self.granules());
+            for &area in filled {
+                let (regions, usage) = state.table.regions_for(&self.arena, area);
+                regions.into_iter().for_each(|region| self.assign(state, region, usage));
+                state.table.fill(area);
+            }
+            state.progress.freed_regions += state.table.free_count() as u64;
+        });
+    }
+
+    pub(crate) fn progress(&self) -> Progress {
+        self.state.with(|state| state.progress)
+    }
+
+    /// Returns when, since `seen`, a cycle has ended or a region has been freed for mutators.
+    pub(crate) fn await_news(&self, seen: Progress) {
+        self.state.wait(|state| {
+            let now = state.progress;
+            let has_room = now.freed_regions > seen.freed_regions && self.available(state) > 0;
+            (has_room || now.ended > seen.ended || now.is_shut_down).then_some(())
+        });
+    }
+
+    pub(crate) fn shut_down(&self) {
+        self.state.signal(|state| state.progress.is_shut_down = true);
+    }
+}

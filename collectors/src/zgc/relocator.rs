@@ -1,0 +1,260 @@
+//! Emptying condemned regions, by mutators and collector threads alike.
+//!
+//! Any thread may copy a block, while it counts as a *reader* of the region. One thread *claims* the region and
+//! copies all that is left, and the region itself counts as a reader until then. The last reader frees it.
+//!
+//! A claimant that finds no room lets no more readers in, waits for the others to leave, and slides the rest
+//! down in place. A thread that can neither copy nor claim waits for the claimant, which is why no claimant
+//! stops at a safepoint before it is through.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use gclab_runtime::address::{Address, Area, GRANULE, Object, Position};
+use gclab_runtime::arena::Arena;
+use gclab_runtime::collector::Buffer;
+use gclab_runtime::events::Events;
+use gclab_runtime::memory::Ordering::{AcqRel, Acquire, Relaxed};
+use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::setup::Setup;
+use gclab_runtime::side::{Marks, Relocator, Shared, Table};
+
+use super::forwarding::{BLOCK, Forwarding};
+use crate::counters::IN_PLACE_RELOCATIONS;
+use crate::relocating::{Copier, RegionSpace};
+
+/// Paths, for [`Memory::cover`].
+pub const LOST_BLOCK: &str = "a thread losing the race to copy a block";
+/// See [`LOST_BLOCK`].
+pub const LAST_READER: &str = "a region being freed by a late reader";
+/// See [`LOST_BLOCK`].
+pub const IN_PLACE: &str = "a region being compacted in place";
+/// See [`LOST_BLOCK`].
+pub const WAITED: &str = "a mutator waiting for a region's claimant";
+
+const CLAIMED: u32 = 1 << 31;
+const CLOSED: u32 = 1 << 30;
+const READERS: u32 = CLOSED - 1;
+
+/// The live objects that start in one block.
+#[derive(Clone, Copy)]
+struct Block {
+    number: usize,
+    /// Their granules, as far as those lie in the block.
+    live: u64,
+    /// How far the last reaches past its end.
+    overhang: usize,
+}
+
+impl Block {
+    fn granules(self) -> usize {
+        self.live.count_ones() as usize + self.overhang
+    }
+}
+
+/// What is yet to be reported. It is outside the model, since no protocol reads it.
+#[derive(Default)]
+struct News {
+    in_place: u64,
+    waits: Vec<Range<Instant>>,
+}
+
+pub struct RegionRelocator<M: Memory> {
+    arena: Arena<M>,
+    marks: Marks<M>,
+    space: Shared<RegionSpace<M>>,
+    forwarding: Forwarding<M>,
+    /// For each region, its readers and the two flags.
+    users: Table<M, u32>,
+    /// Signalled when a reader leaves a closed region, and when a claimant is through.
+    changes: M::Monitor<()>,
+    news: Mutex<News>,
+}
+
+impl<M: Memory> RegionRelocator<M> {
+    pub fn new(
+        setup: &mut Setup<'_, M>,
+        space: Shared<RegionSpace<M>>,
+        marks: Marks<M>,
+        forwarding: Forwarding<M>,
+    ) -> Self {
+        let users = setup.table("region readers", space.granules() * GRANULE);
+        let (changes, news) = (Monitor::new(()), Mutex::default());
+        Self { arena: setup.arena(), marks, space, forwarding, users, changes, news }
+    }
+
+    /// Before relocation starts.
+    pub fn prepare(&self, region: usize) {
+        self.users.entry(region).store(1, Relaxed);
+    }
+
+    /// Where a live object of a condemned region is from now on.
+    #[inline(always)]
+    pub fn relocate(&self, object: Object, copies: &mut Buffer, copier: Copier) -> Object {
+        self.forwarding.find(object).unwrap_or_else(|| self.copy_or_wait(object, copies, copier))
+    }
+
+    fn copy_or_wait(&self, object: Object, copies: &mut Buffer, copier: Copier) -> Object {
+        let (region, find) = (self.users.index_of(object), || self.forwarding.find(object));
+        if self.enter(region) {
+            self.try_copy(object.address().0 / BLOCK, copies, copier);
+            M::cover(LAST_READER, self.leave(region));
+        }
+        find().or_else(|| self.try_empty(region, copies, copier).then(find)?).unwrap_or_else(|| {
+            M::cover(WAITED, true);
+            let began = Instant::now();
+            M::spin_until(|| find().is_some());
+            let copy = self.changes.wait(|()| find());
+            self.news().waits.push(began..Instant::now());
+            copy
+        })
+    }
+
+    /// Returns false if the region is closed, or already empty.
+    fn enter(&self, region: usize) -> bool {
+        let users = self.users.entry(region);
+        // From an empty region, these acquire the entries of all its blocks.
+        let mut seen = users.load(Acquire);
+        while seen & READERS != 0 && seen & CLOSED == 0 {
+            match users.compare_exchange(seen, seen + 1, Acquire, Acquire) {
+                Ok(_) => return true,
+                Err(now) => seen = now,
+            }
+        }
+        false
+    }
+
+    /// Returns whether the caller was the last reader.
+    fn leave(&self, region: usize) -> bool {
+        // Orders this thread's reads of the region before whatever another writes there next.
+        let before = self.users.entry(region).fetch_add(u32::MAX, AcqRel);
+        if before & CLOSED != 0 {
+            self.changes.signal(|()| ());
+        }
+        let was_last = before & READERS == 1;
+        if was_last {
+            self.marks.clear(self.space.area(region));
+            self.space.free(region);
+        }
+        was_last
+    }
+
+    /// Moves all that is left in a region. Returns false if another thread has claimed it.
+    pub fn try_empty(&self, region: usize, copies: &mut Buffer, copier: Copier) -> bool {
+        if self.users.entry(region).fetch_or(CLAIMED, Relaxed) & CLAIMED != 0 {
+            return false;
+        }
+        let area = self.space.area(region);
+        let mut blocks = area.start.0 / BLOCK..area.end.0 / BLOCK;
+        let is_empty = M::with_bit_instructions(
+            #[inline(always)]
+            || {
+                blocks.all(
+                    #[inline(always)]
+                    |block| {
+                        self.prefetch(block, area);
+                        self.try_copy(block, copies, copier)
+                    },
+                )
+            },
+        );
+        if is_empty {
+            self.leave(region);
+        } else {
+            self.compact_in_place(region, blocks.start - 1..blocks.end);
+        }
+        self.changes.signal(|()| ());
+        true
+    }
+
+    fn compact_in_place(&self, region: usize, blocks: Range<usize>) {
+        M::cover(IN_PLACE, true);
+        let (users, area) = (self.users.entry(region), self.space.area(region));
+        users.fetch_or(CLOSED, Relaxed);
+        self.changes.wait(|()| (users.load(Acquire) & READERS == 1).then_some(()));
+        let mut top = area.start;
+        for block in blocks.filter_map(|block| self.unmoved(block)) {
+            self.copy(block, top);
+            self.forwarding.publish(block.number, block.live, top);
+            top = top + block.granules();
+        }
+        self.marks.clear(area);
+        self.space.reopen(region, Area { end: top, ..area });
+        self.news().in_place += 1;
+    }
+
+    /// For a reader. Returns false if there was no room.
+    #[inline(always)]
+    fn try_copy(&self, block: usize, copies: &mut Buffer, copier: Copier) -> bool {
+        let Some(block) = self.unmoved(block) else { return true };
+        let Some(place) = self.space.place_copy(copies, block.granules(), copier) else { return false };
+        self.copy(block, place);
+        if !self.forwarding.publish(block.number, block.live, place) {
+            M::cover(LOST_BLOCK, true);
+            copies.top = place;
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn unmoved(&self, number: usize) -> Option<Block> {
+        let starts = self.marks.reached().word(number);
+        if starts == 0 || self.forwarding.has_moved(number) {
+            return None;
+        }
+        // Without the end of an object that starts in an earlier block.
+        let live = self.marks.live().word(number) & u64::MAX << starts.trailing_zeros();
+        let last = Object::at(Address(number * BLOCK + starts.ilog2() as usize));
+        let end =
+            if live >> (BLOCK - 1) == 0 { 0 } else { self.arena.extent(last, self.arena.header(last)).end.0 };
+        Some(Block { number, live, overhang: end.saturating_sub((number + 1) * BLOCK) })
+    }
+
+    /// Copies each run of neighbouring objects at once.
+    #[inline(always)]
+    fn copy(&self, block: Block, mut to: Address) {
+        let mut rest = block.live;
+        while rest != 0 {
+            let first = rest.trailing_zeros() as usize;
+            let length = (rest >> first).trailing_ones() as usize;
+            rest &= rest.wrapping_add(1 << first);
+            let granules = length + if rest == 0 { block.overhang } else { 0 };
+            self.arena.copy(Area::new(Address(block.number * BLOCK + first), granules), to);
+            to = to + granules;
+        }
+    }
+
+    /// Live objects are too sparse for the hardware to prefetch.
+    #[inline(always)]
+    fn prefetch(&self, block: usize, region: Area) {
+        const BLOCKS_AHEAD: usize = 8;
+        let ahead = Address((block + BLOCKS_AHEAD) * BLOCK);
+        if ahead < region.end {
+            self.arena.prefetch_granules(ahead, self.marks.live().word(block + BLOCKS_AHEAD));
+        }
+    }
+
+    pub fn report(&self, events: &Events) {
+        let News { in_place, waits } = std::mem::take(&mut *self.news());
+        events.count(IN_PLACE_RELOCATIONS, in_place);
+        waits.into_iter().for_each(|wait| events.stalled("relocation", wait));
+    }
+
+    fn news(&self) -> std::sync::MutexGuard<'_, News> {
+        self.news.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The relocator, as load barriers call it.
+pub struct BarrierCalls<M: Memory>(pub Shared<RegionRelocator<M>>);
+
+impl<M: Memory> Relocator for BarrierCalls<M> {
+    fn current(&self, object: Object, copies: &mut Buffer) -> Object {
+        self.0.relocate(object, copies, Copier::Mutator)
+    }
+
+    fn retire(&self, copies: Buffer) {
+        self.0.space.retire_copies(copies, Copier::Mutator);
+    }
+}
