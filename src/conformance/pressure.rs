@@ -1,16 +1,19 @@
 //! Which collections a subject must be seen to do, and the settings that provoke them.
 
 use gclab_collectors::counters::{
-    ALLOCATION_STALLS, CONCURRENT_MODE_FAILURES, FULL_COLLECTIONS, MIXED_COLLECTIONS,
+    ALLOCATION_STALLS, CONCURRENT_MODE_FAILURES, DEGENERATED_COLLECTIONS, FULL_COLLECTIONS,
+    IN_PLACE_RELOCATIONS, KEPT_OBJECTS, MIXED_COLLECTIONS, MUTATOR_RELOCATED_BYTES, RELOCATED_BYTES,
 };
 
 use gclab_runtime::options::Value::{self, Flag, Fraction, Number};
+use gclab_runtime::plugin::Role;
 
 use super::Subject;
 use super::run::Tally;
 
 const SEVERAL_CYCLES: u64 = 3;
-const OPTIONAL: [&str; 2] = [MIXED_COLLECTIONS, "rset_coarsenings"];
+const OPTIONAL: [&str; 5] =
+    [MIXED_COLLECTIONS, "rset_coarsenings", MUTATOR_RELOCATED_BYTES, IN_PLACE_RELOCATIONS, KEPT_OBJECTS];
 
 /// A way to provoke some kinds of collection: these settings, in a heap that shrinks until they occur.
 pub(super) struct Pressure {
@@ -25,17 +28,22 @@ pub(super) struct Pressure {
 pub(super) const PRESSURES: [Pressure; 4] = [
     // One cycle after another, with young collections in their midst.
     Pressure {
-        provokes: &["_cycles"],
-        settings: &[("start_occupancy", Fraction(0.01)), ("young", Fraction(0.1))],
+        provokes: &["_cycles", RELOCATED_BYTES],
+        settings: &[
+            ("start_occupancy", Fraction(0.01)),
+            ("young", Fraction(0.1)),
+            ("max_live", Fraction(1.0)),
+        ],
         first_heap: 32 << 20,
     },
     // Cycles start too late, and survivors fit nowhere.
     Pressure {
-        provokes: &["_failures", "_stalls"],
+        provokes: &["_failures", "_stalls", IN_PLACE_RELOCATIONS, KEPT_OBJECTS],
         settings: &[
             ("start_occupancy", Fraction(1.0)),
             ("young", Fraction(0.9)),
             ("survivor", Fraction(0.01)),
+            ("reserve", Fraction(0.0)),
         ],
         first_heap: 24 << 20,
     },
@@ -74,21 +82,23 @@ impl Pressure {
     }
 }
 
-/// Whether a counter counts collections or fallbacks, as opposed to bytes or work.
+/// Whether a counter shows that something happened which a pressure is for.
 pub(super) fn is_occurrence(counter: &str) -> bool {
     PRESSURES.iter().any(|pressure| pressure.is_for(counter))
 }
 
 fn required(subject: &Subject, tally: &Tally, counter: &str) -> u64 {
     let is_concurrent = subject.is_concurrent();
-    // One that stalls stops the world only at the brink of out-of-memory, which no heap size hits for sure.
-    let stalls = is_concurrent && tally.counters.contains_key(ALLOCATION_STALLS);
+    // One that stalls or degenerates compacts only at the brink of out-of-memory, which no heap size hits for sure.
+    let stalls = is_concurrent
+        && [ALLOCATION_STALLS, DEGENERATED_COLLECTIONS].iter().any(|&name| tally.counters.contains_key(name));
     match counter {
         FULL_COLLECTIONS => u64::from(!stalls),
         CONCURRENT_MODE_FAILURES => u64::from(is_concurrent && !stalls),
+        RELOCATED_BYTES => u64::from(subject.barriers.contains_key(&Role::Load)),
         ALLOCATION_STALLS => u64::from(is_concurrent),
         // One whose old regions die whole needs no mixed collection, and one whose old pointers all lie
-        // in one region cannot coarsen. So these are provoked, but not required of each workload.
+        // in one region cannot coarsen; the others take a race. So these are provoked, but not required of each workload.
         _ if OPTIONAL.contains(&counter) => 0,
         _ if counter.ends_with("_cycles") => SEVERAL_CYCLES * u64::from(is_concurrent),
         _ => 1,

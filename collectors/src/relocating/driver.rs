@@ -99,6 +99,15 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
         self.algorithm.compact(stopped, &self.crew)
     }
 
+    fn take(&self, need: Need, buffers: &mut Vec<Buffer>, has_waited: bool) -> bool {
+        let Some((buffer, is_cycle_due)) = self.space().take(need, has_waited) else { return false };
+        if is_cycle_due {
+            self.controller.request();
+        }
+        buffers.push(buffer);
+        true
+    }
+
     fn wait(&self, context: &Context<'_, M>, cause: &'static str, wait: impl FnOnce()) {
         self.waiting_mutators.fetch_add(1, Relaxed);
         context.stall(cause, || {
@@ -180,15 +189,9 @@ impl<M: Memory, A: Algorithm<M>> Instance<M> for Driver<M, A> {
         if let Some(delay) = self.space().pacing_delay() {
             self.wait(context, "pacing", || std::thread::sleep(delay));
         }
-        let take = |buffers: &mut Vec<Buffer>| {
-            let Some((buffer, is_cycle_due)) = self.space().take(need) else { return false };
-            if is_cycle_due {
-                self.controller.request();
-            }
-            buffers.push(buffer);
-            true
-        };
-        if take(buffers) || matches!(A::SHORTAGE, Shortage::Stall) && self.stall(context, || take(buffers)) {
+        let take = |buffers: &mut _| self.take(need, buffers, true);
+        let stall = |buffers: &mut _| self.space().stalled(|| self.stall(context, || take(buffers)));
+        if self.take(need, buffers, false) || matches!(A::SHORTAGE, Shortage::Stall) && stall(buffers) {
             return Ok(());
         }
         take_or_collect(context, buffers, take, |stopped, buffers| {

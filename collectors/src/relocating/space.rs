@@ -43,6 +43,8 @@ struct State {
     progress: Progress,
     /// In place of the reserve: how many more regions the evacuation under way may need.
     promised: Option<usize>,
+    /// How many mutators are stalled. A region is kept for each, or those that run would take all.
+    stalled: usize,
     /// The regions that were taken during this cycle.
     uncovered: Vec<usize>,
     /// The areas that filled with new objects during this cycle, and those that filled with copies.
@@ -76,9 +78,18 @@ impl<M: Memory> RegionSpace<M> {
         let table = RegionTable::new(whole, bytes / GRANULE);
         let reserve = (table.free_count() as f64 * reserve).ceil() as usize;
         let schedule = Schedule::new(whole.granules(), setup.options());
-        let (progress, promised, uncovered, born, copies, copied) = Default::default();
-        let state =
-            Monitor::new(State { table, schedule, progress, promised, uncovered, born, copies, copied });
+        let (progress, promised, stalled, uncovered, born, copies, copied) = Default::default();
+        let state = Monitor::new(State {
+            table,
+            schedule,
+            progress,
+            promised,
+            stalled,
+            uncovered,
+            born,
+            copies,
+            copied,
+        });
         Self { arena, tops: setup.table("tops at mark start", bytes), reserve, paces, state }
     }
 
@@ -126,9 +137,10 @@ impl<M: Memory> RegionSpace<M> {
     }
 
     /// Gives a mutator memory, and tells whether a cycle should start.
-    pub(crate) fn take(&self, need: Need) -> Option<(Buffer, bool)> {
+    pub(crate) fn take(&self, need: Need, has_waited: bool) -> Option<(Buffer, bool)> {
         self.state.with(|state| {
-            let Some(buffer) = self.take_for_mutator(state, need) else {
+            let regions = self.available(state).saturating_sub(if has_waited { 0 } else { state.stalled });
+            let Some(buffer) = self.take_for_mutator(state, need, regions) else {
                 state.schedule.was_late();
                 return None;
             };
@@ -138,22 +150,30 @@ impl<M: Memory> RegionSpace<M> {
         })
     }
 
-    fn take_for_mutator(&self, state: &mut State, need: Need) -> Option<Buffer> {
+    fn take_for_mutator(&self, state: &mut State, need: Need, regions: usize) -> Option<Buffer> {
         let half = self.granules() / 2;
         if need.least <= half {
             // No larger than half a region, so that no object in it can be.
             return state.table.bump(Use::Eden, need.at_most(half)).or_else(|| {
-                let region = state.table.free_region().filter(|_| self.available(state) > 0)?;
+                let region = state.table.free_region().filter(|_| regions > 0)?;
                 self.assign(state, region, Use::Eden);
                 state.table.bump(Use::Eden, need.at_most(half))
             });
         }
         let count = need.least.div_ceil(self.granules());
-        let first = state.table.free_run(count).filter(|_| self.available(state) >= count)?;
+        let first = state.table.free_run(count).filter(|_| regions >= count)?;
         (first..first + count).for_each(|region| self.assign(state, region, Use::Humongous { first }));
         let area = Area::new(self.area(first).start, need.least);
         state.table.fill(area);
         Some(Buffer::new(area))
+    }
+
+    /// Runs `wait` as a stalled mutator.
+    pub(crate) fn stalled<R>(&self, wait: impl FnOnce() -> R) -> R {
+        self.state.with(|state| state.stalled += 1);
+        let result = wait();
+        self.state.with(|state| state.stalled -= 1);
+        result
     }
 
     /// How long a mutator should wait before it takes more.
