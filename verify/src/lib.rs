@@ -2,7 +2,8 @@
 //! on a modelled [`Memory`](gclab_runtime::memory::Memory).
 //!
 //! A [`Check`] is a list of suites. A suite generates [`scenario`]s, and has an [`engine`] play each
-//! under every schedule. The oracle is the heap checker, which shares no code with the collectors.
+//! under every schedule. The oracles are the heap checker and, where objects move beside the mutators, a
+//! witness of their accesses. Neither shares code with the collectors.
 
 mod check;
 mod checks;
@@ -10,12 +11,14 @@ mod controls;
 pub mod engine;
 mod explain;
 mod insertions;
+mod moving;
 mod play;
 mod protocol;
 pub mod scenario;
 mod stage;
 mod subject;
 mod weaken;
+mod witness;
 
 pub use check::{Check, Progress, Report, SuiteReport, Verdict};
 pub use checks::{Bounds, Subjects, Tier};

@@ -16,9 +16,11 @@ use gclab_runtime::mutator::{Global, Nest};
 
 use crate::engine::Engine;
 use crate::explain::Note;
+use crate::moving::Moving;
 use crate::scenario::{Operation, Scenario};
 use crate::stage::{Host, Overlap, SPREAD_BYTES, STEP_NAMES, Stage};
 use crate::subject::{Actor, AnyHeap, NewHeap};
+use crate::witness::Witness;
 
 fn steps_of<M: Memory>(collector: &dyn Instance<M>) -> &dyn Steps<M> {
     let collector: &dyn Any = collector;
@@ -78,6 +80,10 @@ impl<'a, M: Memory> Play<'a, M> {
         order.sort_by_key(|&object| is_young(object));
         let old = order.iter().filter(|&&object| !is_young(object)).count();
         for local in 0..order.len() {
+            if self.stage.host.relocates() {
+                self.allocate_identified(heap, builder, local);
+                continue;
+            }
             builder.perform(Operation::New(None), fields, &drop);
             if self.stage.is_spread {
                 // Two, so that neither is humongous.
@@ -108,6 +114,19 @@ impl<'a, M: Memory> Play<'a, M> {
         (0..objects.len()).map(share).collect()
     }
 
+    /// Garbage comes first, so that compaction in place has something to do.
+    fn allocate_identified(&self, heap: &dyn AnyHeap<M>, builder: &mut dyn Actor, identity: usize) {
+        builder.pad(0);
+        builder.perform(Operation::New(None), self.scenario.fields() + identity, &drop);
+        if self.stage.is_spread {
+            builder.blocking(&mut || {
+                heap.as_collector(&mut |collector, context| {
+                    Moving::of(collector, context).iter().for_each(Moving::close_regions)
+                });
+            });
+        }
+    }
+
     fn refine_alone(&self, heap: &dyn AnyHeap<M>, builder: &mut dyn Actor) {
         if self.stage.host == Host::G1 {
             builder.blocking(&mut || heap.as_collector(&mut refine));
@@ -122,7 +141,9 @@ impl<'a, M: Memory> Play<'a, M> {
         side: &mut CollectorSide<'c, M>,
     ) {
         let (from, to, end) = match self.stage.overlap {
-            Overlap::BeforePauses(_) | Overlap::Refinement | Overlap::Served => (0, 0, 0),
+            Overlap::BeforePauses(_) | Overlap::Refinement | Overlap::Served | Overlap::Stretch(_) => {
+                (0, 0, 0)
+            }
             Overlap::BeforeLastThreadIsScanned => (1, 1, STEP_NAMES.len()),
             Overlap::Cycle { from, to } => (from, to, STEP_NAMES.len()),
         };
@@ -131,7 +152,14 @@ impl<'a, M: Memory> Play<'a, M> {
         } else {
             0
         };
+        let moving = Moving::of(side.collector, side.context);
+        let witness = moving.is_some().then(|| Witness::new(self.scenario));
+        let (moving, witness) = (moving.as_ref(), witness.as_ref());
+        let stretch =
+            if let Overlap::Stretch(stretch) = self.stage.overlap { moving.zip(Some(stretch)) } else { None };
         park(actors, &mut || {
+            stretch.inspect(|(moving, stretch)| moving.approach::<E>(*stretch));
+            moving.zip(self.room()).inspect(|(moving, room)| moving.leave_room(*room));
             (0..from).for_each(|step| side.step::<E>(step));
             (0..scanned_early).for_each(|mutator| side.scan_a_thread::<E>(mutator));
         });
@@ -140,6 +168,8 @@ impl<'a, M: Memory> Play<'a, M> {
         let is_refining = self.stage.overlap == Overlap::Refinement;
         let may_pause = is_served
             || is_refining
+            || stretch.is_some_and(|(_, stretch)| stretch.has_pauses)
+            || self.room().is_some() && self.allocates()
             || (from..to).any(|step| step % 2 == 0 || step == 3 && self.stage.host == Host::G1)
             || self.scenario.operations().any(|step| step == Operation::Collect);
         let (collector, runners) = (side.collector, usize::from(!is_served) + self.scenario.mutators.len());
@@ -151,6 +181,7 @@ impl<'a, M: Memory> Play<'a, M> {
         let finish = may_pause.then(|| FinishLine::<M> { running: Monitor::new(runners), on_last: &on_last });
         let finish = finish.as_ref();
 
+        let cycle = stretch.map(|(moving, _)| moving.cycle());
         let mut residents = actors.iter_mut();
         let mut threads: Vec<Box<dyn FnMut() + '_>> = vec![Box::new(|| {
             if is_served {
@@ -161,18 +192,21 @@ impl<'a, M: Memory> Play<'a, M> {
                 refine(collector, side.context);
             }
             (from..to).for_each(|step| side.step::<E>(step));
+            stretch
+                .zip(cycle.as_ref())
+                .inspect(|((moving, stretch), cycle)| moving.run_until::<E>(cycle, stretch.until));
             finish.inspect(|finish| side.context.blocking(|| finish.cross()));
         })];
         for (index, program) in self.scenario.mutators.iter().enumerate() {
             threads.push(match (!program.is_guest).then(|| residents.next()).flatten() {
                 Some(actor) => Box::new(move || {
-                    self.run_program::<E>(index, *actor);
+                    self.run_program::<E>(index, *actor, witness);
                     finish.inspect(|finish| actor.blocking(&mut || finish.cross()));
                 }),
                 None => Box::new(move || {
                     heap.attach(&mut |actor| {
                         actor.hold(root);
-                        self.run_program::<E>(index, actor);
+                        self.run_program::<E>(index, actor, witness);
                         E::note(|| Note::Statement("exit".into()).into());
                     });
                     finish.inspect(|finish| finish.cross());
@@ -186,11 +220,30 @@ impl<'a, M: Memory> Play<'a, M> {
 
         park(actors, &mut || {
             (to..end).for_each(|step| side.step::<E>(step));
-            side.finish::<E>(self.stage);
+            moving.map_or_else(|| side.finish::<E>(self.stage), Moving::finish::<E>);
         });
+        if let Some(witness) = witness {
+            E::note(|| Note::Phase("a last look at every field".into()).into());
+            heap.attach(&mut |reader| {
+                reader.hold(root);
+                let residents = actors.iter_mut().map(|actor| &mut **actor as &mut dyn Actor);
+                witness.judge(&mut residents.chain([reader as &mut dyn Actor]).collect::<Vec<_>>());
+            });
+        }
     }
 
-    fn run_program<E: Engine>(&self, mutator: usize, actor: &mut dyn Actor) {
+    fn allocates(&self) -> bool {
+        self.scenario.operations().any(|operation| matches!(operation, Operation::New(_)))
+    }
+
+    /// A mutator that stalls needs a collector that serves it.
+    fn room(&self) -> Option<usize> {
+        let would_hang =
+            self.allocates() && self.stage.host == Host::Zgc && self.stage.overlap != Overlap::Served;
+        self.stage.room.filter(|_| !would_hang)
+    }
+
+    fn run_program<E: Engine>(&self, mutator: usize, actor: &mut dyn Actor, witness: Option<&Witness<'_>>) {
         let program = &self.scenario.mutators[mutator];
         let forget_the_dead = |actor: &mut dyn Actor, locals, next: usize| {
             let is_live = |local| {
@@ -208,8 +261,11 @@ impl<'a, M: Memory> Play<'a, M> {
                 actor.collect(Request::Concurrent);
             } else {
                 let name = || format!("new {}", self.scenario.local_name(mutator, locals));
-                actor
-                    .perform(operation, self.scenario.fields(), &|object| note_name::<E>(Some(object), name));
+                let on_birth = &|object| note_name::<E>(Some(object), name);
+                match witness {
+                    Some(witness) => witness.perform(mutator, index, actor, on_birth),
+                    None => _ = actor.perform(operation, self.scenario.fields(), on_birth),
+                }
             }
             locals += usize::from(operation.has_result());
         }

@@ -1,6 +1,6 @@
 //! The conditions under which scenarios are played.
 
-use gclab_collectors::{Cms, G1, MarkCompact, MarkSweep, Parallel, Serial};
+use gclab_collectors::{Cms, G1, MarkCompact, MarkSweep, Parallel, Serial, Shenandoah, Zgc};
 use gclab_runtime::HeapConfig;
 use gclab_runtime::collector::{AnyCollector, Request};
 use gclab_runtime::memory::Memory;
@@ -17,6 +17,8 @@ pub enum Host {
     Parallel,
     Cms,
     G1,
+    Zgc,
+    Shenandoah,
 }
 
 impl Host {
@@ -28,7 +30,14 @@ impl Host {
             Self::Parallel => AnyCollector::of::<Parallel>(),
             Self::G1 => AnyCollector::of::<G1>(),
             Self::Cms => AnyCollector::of::<Cms>(),
+            Self::Zgc => AnyCollector::of::<Zgc>(),
+            Self::Shenandoah => AnyCollector::of::<Shenandoah>(),
         }
+    }
+
+    /// Whether it moves objects while mutators run.
+    pub fn relocates(self) -> bool {
+        matches!(self, Self::Zgc | Self::Shenandoah)
     }
 
     pub fn has_generations(self) -> bool {
@@ -49,6 +58,19 @@ pub enum Overlap {
     Served,
     /// A cycle, of which the steps `from..to` run beside the programs.
     Cycle { from: usize, to: usize },
+    /// Part of a cycle of a host that [relocates](Host::relocates).
+    Stretch(Stretch),
+}
+
+/// Consecutive steps, by their names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stretch {
+    /// How many cycles have run on the scenario's heap before.
+    pub earlier_cycles: usize,
+    pub from: &'static str,
+    /// The step after the last.
+    pub until: &'static str,
+    pub has_pauses: bool,
 }
 
 /// The steps of a cycle.
@@ -79,6 +101,8 @@ pub struct Stage {
     pub is_refined: bool,
     /// In place of a heap with room to spare.
     pub heap_bytes: Option<u64>,
+    /// Under a host that relocates: when the race begins, all memory is gone but so many buffers for copies.
+    pub room: Option<usize>,
 }
 
 pub const SPREAD_BYTES: usize = 512;
@@ -94,6 +118,7 @@ impl Stage {
             is_second_cycle: false,
             is_refined: false,
             heap_bytes: None,
+            room: None,
         }
     }
 
@@ -109,14 +134,22 @@ impl Stage {
             + scenario.operations().filter(|step| matches!(step, Operation::New(_))).count();
         let bytes =
             objects.next_multiple_of(8) * 128 + if self.is_spread { objects * SPREAD_BYTES } else { 0 };
-        // G1 also needs regions to evacuate into.
-        let bytes = if self.host == Host::G1 { (2 * objects + 8) * SPREAD_BYTES } else { bytes };
+        // These also need regions to evacuate into.
+        let bytes = if self.host == Host::G1 || self.host.relocates() {
+            (2 * objects + 8) * SPREAD_BYTES
+        } else {
+            bytes
+        };
         let card_size = if self.is_spread { SPREAD_BYTES as u64 } else { 16 };
         let mut options = Options::default()
             .with("card_size", card_size)
             .with("region_size", SPREAD_BYTES as u64)
             .with("young", 0.5)
             .with("survivor", 0.25);
+        if self.host.relocates() {
+            // Every object moves, and nothing depends on the clock.
+            options = options.with("max_live", 1.0).with("start_occupancy", 1.0).with("pacing", false);
+        }
         options.0.extend(self.options.0.clone());
         HeapConfig {
             bytes: self.heap_bytes.unwrap_or(bytes as u64),

@@ -67,8 +67,11 @@ impl<B: Barrier> AnyHeap<B::Memory> for Heap<B> {
 
 /// A mutator with numbered locals.
 pub(crate) trait Actor {
-    /// Adds a local for the result, if there is one. New objects have `fields` fields.
-    fn perform(&mut self, operation: Operation, fields: usize, on_birth: &dyn Fn(Object));
+    /// Adds a local for the result, if there is one. New objects have `fields` fields. Returns whether it
+    /// was a compare-and-swap that succeeded.
+    fn perform(&mut self, operation: Operation, fields: usize, on_birth: &dyn Fn(Object)) -> bool;
+    fn locals(&self) -> usize;
+    fn length(&self, local: Local) -> Option<usize>;
     /// Adds a local that holds a global root's object.
     fn hold(&mut self, global: &Global<Nest>);
     fn share(&self, local: Local) -> Global<Nest>;
@@ -108,19 +111,21 @@ impl<B: Barrier> Locals<'_, '_, B> {
             Operation::Store((holder, field), value) => {
                 m.store(self.array(holder)?, field, self.value(value))
             }
-            Operation::CompareAndSwap((holder, field), expected, value) => {
-                m.compare_and_swap(self.array(holder)?, field, self.value(expected), self.value(value));
-            }
             Operation::Copy(from, to) => m.copy(self.array(from)?, 0..fields, self.array(to)?, 0),
-            Operation::New(_) | Operation::Share(_) | Operation::Collect => unreachable!("not an access"),
+            _ => unreachable!("`perform` does the others"),
         }
         None
     }
 }
 
 impl<B: Barrier> Actor for Locals<'_, '_, B> {
-    fn perform(&mut self, operation: Operation, fields: usize, on_birth: &dyn Fn(Object)) {
+    fn perform(&mut self, operation: Operation, fields: usize, on_birth: &dyn Fn(Object)) -> bool {
         match operation {
+            Operation::CompareAndSwap((holder, field), expected, value) => {
+                let swaps =
+                    |array| self.m.compare_and_swap(array, field, self.value(expected), self.value(value));
+                return self.array(holder).is_some_and(swaps);
+            }
             Operation::New(first) => {
                 let (m, fresh) = self.m.alloc_array::<Nest>(fields);
                 on_birth(fresh.object());
@@ -136,6 +141,15 @@ impl<B: Barrier> Actor for Locals<'_, '_, B> {
                 self.locals.extend(operation.has_result().then_some(result));
             }
         }
+        false
+    }
+
+    fn locals(&self) -> usize {
+        self.locals.len()
+    }
+
+    fn length(&self, local: Local) -> Option<usize> {
+        self.array(local).map(|array| self.m.length(array))
     }
 
     fn hold(&mut self, global: &Global<Nest>) {

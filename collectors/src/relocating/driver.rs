@@ -211,6 +211,10 @@ impl<M: Memory, A: Algorithm<M>> Instance<M> for Driver<M, A> {
         }
     }
 
+    fn used_bytes(&self) -> Option<u64> {
+        Some(self.space().used_bytes())
+    }
+
     fn resolve(&self, bits: u64) -> Option<Object> {
         self.algorithm.resolve(bits)
     }

@@ -24,11 +24,13 @@ pub(crate) use self::driver::Driver;
 pub use self::marks::MARK_END_RETRIED;
 pub(crate) use self::marks::RegionMarking;
 pub(crate) use self::selection::{Costs, MAX_LIVE};
-pub(crate) use self::space::Copier;
-pub use self::space::RegionSpace;
+pub use self::space::{Copier, RegionSpace};
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marker::SlotReader;
+
+/// The path, for [`Memory::cover`], by which a load barrier's slow path takes effect.
+pub const FORWARDED: &str = "the barrier asking for an object's current copy";
 
 /// The setting for the memory that only copies may use.
 pub(crate) const fn reserve(default: f64) -> Setting {

@@ -24,7 +24,9 @@ use crate::parts::space::is_worth_going_on;
 /// Who makes a copy.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Copier {
+    /// In its load barrier.
     Mutator,
+    /// Beside the mutators, or in a pause.
     Collector,
 }
 
@@ -106,9 +108,10 @@ impl<M: Memory> RegionSpace<M> {
         self.tops.area(region..region + 1).within(self.arena.whole())
     }
 
-    /// How many regions are free, the reserve among them.
-    pub fn free_regions(&self) -> usize {
-        self.state.with(|state| state.table.free_count())
+    /// In whole regions, since pauses ask and must not go through them.
+    pub(crate) fn used_bytes(&self) -> u64 {
+        let used = self.count() - self.state.with(|state| state.table.free_count());
+        (used * self.granules() * GRANULE) as u64
     }
 
     /// How many more regions mutators may take.
@@ -195,7 +198,7 @@ impl<M: Memory> RegionSpace<M> {
 
     /// Room for a copy, from a thread's own buffer. To give it back, lower the buffer's top.
     #[inline(always)]
-    pub(crate) fn place_copy(&self, copies: &mut Buffer, granules: usize, copier: Copier) -> Option<Address> {
+    pub fn place_copy(&self, copies: &mut Buffer, granules: usize, copier: Copier) -> Option<Address> {
         if copies.unused().granules() < granules {
             *copies = self.take_for_copies(std::mem::take(copies), granules, copier)?;
         }
@@ -220,7 +223,8 @@ impl<M: Memory> RegionSpace<M> {
         })
     }
 
-    pub(crate) fn retire_copies(&self, copies: Buffer, copier: Copier) {
+    /// Takes back a buffer of copies.
+    pub fn retire_copies(&self, copies: Buffer, copier: Copier) {
         if !copies.area.is_empty() {
             self.state.with(|state| {
                 let granules = copies.used().granules();
@@ -241,7 +245,7 @@ impl<M: Memory> RegionSpace<M> {
 
     /// How many regions an evacuation may ask for, which leaves mutators some to go on with.
     pub(crate) fn room_to_promise(&self) -> usize {
-        let free = self.free_regions();
+        let free = self.state.with(|state| state.table.free_count());
         (free / 2).max(self.reserve).min(free)
     }
 

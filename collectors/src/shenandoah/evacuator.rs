@@ -11,7 +11,7 @@ use gclab_runtime::side::{Marks, Relocator, Shared, Table};
 
 use crate::parts::evacuator::claim::{self, settled_place};
 use crate::parts::marked::for_each_marked;
-use crate::relocating::{Copier, RegionSpace};
+use crate::relocating::{Copier, FORWARDED, RegionSpace};
 
 /// The path, for [`Memory::cover`], by which an evacuation goes on without room.
 pub const KEPT: &str = "an object being kept in a condemned region";
@@ -82,6 +82,7 @@ pub struct BarrierCalls<M: Memory>(pub Shared<ConcurrentEvacuator<M>>);
 
 impl<M: Memory> Relocator for BarrierCalls<M> {
     fn current(&self, object: Object, copies: &mut Buffer) -> Object {
+        M::cover(FORWARDED, true);
         if self.0.is_copying.load(Relaxed) != 0 {
             return self.0.evacuate(object, copies, Copier::Mutator);
         }

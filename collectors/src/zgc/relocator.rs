@@ -22,7 +22,7 @@ use gclab_runtime::side::{Marks, Relocator, Shared, Table};
 
 use super::forwarding::{BLOCK, Forwarding};
 use crate::counters::IN_PLACE_RELOCATIONS;
-use crate::relocating::{Copier, RegionSpace};
+use crate::relocating::{Copier, FORWARDED, RegionSpace};
 
 /// Paths, for [`Memory::cover`].
 pub const LOST_BLOCK: &str = "a thread losing the race to copy a block";
@@ -251,6 +251,7 @@ pub struct BarrierCalls<M: Memory>(pub Shared<RegionRelocator<M>>);
 
 impl<M: Memory> Relocator for BarrierCalls<M> {
     fn current(&self, object: Object, copies: &mut Buffer) -> Object {
+        M::cover(FORWARDED, true);
         self.0.relocate(object, copies, Copier::Mutator)
     }
 

@@ -2,22 +2,32 @@
 
 use gclab_collectors::parts::evacuator::REMEMBERED_WORK;
 use gclab_collectors::parts::marking::BARRIER_WORK;
+use gclab_collectors::relocating::FORWARDED;
 use gclab_runtime::collector::Request;
 use gclab_runtime::roles::Precision;
 
-use super::{ALL, Suites, Tier, aged, allocating, collecting, copying, everything, new_check, plain};
+use super::{
+    ALL, Suites, Tier, aged, allocating, collecting, copying, everything, new_check, plain, relocation,
+};
 use crate::check::Machine::{Loom, Tso};
 use crate::check::{Check, Suite};
 use crate::scenario::generate::{Kinds, Shape};
 use crate::stage::{Host, Overlap, Stage};
 use crate::subject::Subject;
 
-/// The check of a single barrier, if it fills a role.
-pub fn check(subject: &Subject, tier: Tier) -> Option<Check> {
+/// The check of a single barrier, if it fills a role. One that needs a partner takes it from `all`.
+pub fn check(subject: &Subject, all: &[Subject], tier: Tier) -> Option<Check> {
     let (suites, path) = match (subject.contract.marking, subject.contract.remembering) {
         (Some(_), _) => (marking(subject, tier), BARRIER_WORK),
         (_, Some(Precision::Regions)) => (by_region(subject, tier), REMEMBERED_WORK),
         (_, Some(_)) => (remembering(subject, tier), REMEMBERED_WORK),
+        _ if subject.contract.load.is_some() => {
+            let sets = all
+                .iter()
+                .filter(|set| set.parts.last().is_some_and(|part| part.name == subject.parts[0].name));
+            let mut suites = [subject].into_iter().chain(sets).map(|set| relocation::loading(set, tier));
+            (suites.find(|suites| !suites.is_empty()).unwrap_or_default(), FORWARDED)
+        }
         _ => return None,
     };
     let check = new_check(subject.parts[0].name, subject.parts[0].summary, suites);

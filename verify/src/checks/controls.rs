@@ -1,14 +1,14 @@
 //! The flaws that the checker must find. Each goes through the same sets as the shipped form.
 
-use gclab_barriers::{Card, G1Queue, IncrementalUpdate, IncrementalUpdateConditional, Steele};
+use gclab_barriers::{Card, Colored, G1Queue, IncrementalUpdate, IncrementalUpdateConditional, Steele};
 use gclab_runtime::Barrier;
 use gclab_runtime::barrier::Pair;
 
-use super::{Tier, barriers, collectors, new_check, protocols};
+use super::{Tier, barriers, collectors, new_check, protocols, relocation};
 use crate::check::{Check, Machine, Verdict, Work};
 use crate::controls::{
-    CheckBeforeStore, CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, InitialCard, NoHandshake,
-    NoMarkingBarrier, OnTheFly, Rereading, SwapUnlogged,
+    CasByAddress, CheckBeforeStore, CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, InitialCard,
+    NoHandshake, NoMarkingBarrier, OnTheFly, PlainHeal, Rereading, SwapUnlogged,
 };
 use crate::engine::Kind;
 use crate::subject::{Subject, new_heap};
@@ -56,12 +56,15 @@ pub fn checks() -> Vec<Check> {
         ),
         published_early(),
         flawed::<NoHandshake>(),
+        flawed::<PlainHeal>(),
+        forwarding_relaxed(),
+        flawed::<CasByAddress>(),
     ];
     checks.into_iter().map(|check| Check { expected: Verdict::Refuted, ..check }).collect()
 }
 
 fn flawed<B: Barrier>() -> Check {
-    barriers::check(&Subject::of::<B>(), Tier::Default).expect("a control fills a role")
+    barriers::check(&Subject::of::<B>(), &[], Tier::Default).expect("a control fills a role")
 }
 
 fn unfenced(shipped: Check, name: &str, summary: &str, fence: (&'static str, usize)) -> Check {
@@ -85,6 +88,14 @@ fn published_early() -> Check {
     let summary = "a recycled fine table gets its new owner before it is cleared";
     let check = new_check("rset-published-early", summary, protocols::insertions(Tier::Default));
     Check { weakened: Some(("remembered_sets.rs", Kind::Store, 1)), ..check }
+}
+
+/// On x86 the release is the same instruction as none, so only loom can tell.
+fn forwarding_relaxed() -> Check {
+    let mut suites = relocation::loading(&Subject::of::<Colored>(), Tier::Default);
+    suites.retain(|suite| suite.machine != Machine::Tso);
+    let check = new_check("forwarding-relaxed", "a copy is published without release", suites);
+    Check { weakened: Some(("forwarding.rs", Kind::CompareExchange, 0)), ..check }
 }
 
 fn copied_twice() -> Check {

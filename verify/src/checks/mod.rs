@@ -4,11 +4,13 @@ mod barriers;
 mod collectors;
 mod controls;
 mod protocols;
+mod relocation;
 
 use std::fmt::{self, Display, Formatter};
 
 use gclab_collectors::parts::evacuator::REMEMBERED_WORK;
 use gclab_collectors::parts::marking::BARRIER_WORK;
+use gclab_collectors::relocating::FORWARDED;
 use gclab_runtime::barrier::NoBarrier;
 use gclab_runtime::options::Value;
 
@@ -16,7 +18,7 @@ use crate::check::{Check, Machine, Source, Suite, Verdict, Work};
 use crate::engine::Tso;
 use crate::scenario::Scenario;
 use crate::scenario::generate::{Collection, Kinds, Shape};
-use crate::stage::{Overlap, STEP_NAMES, Stage};
+use crate::stage::{Overlap, STEP_NAMES, Stage, Stretch};
 use crate::subject::Subject;
 
 /// How far the built-in sets of scenarios go.
@@ -79,8 +81,9 @@ impl Subjects {
     pub fn checks(&self, bounds: &Bounds) -> Vec<Check> {
         let singles = self.0.iter().filter(|subject| subject.parts.len() == 1);
         let mut checks: Vec<_> =
-            singles.filter_map(|subject| barriers::check(subject, bounds.tier)).collect();
+            singles.filter_map(|subject| barriers::check(subject, &self.0, bounds.tier)).collect();
         checks.extend(collectors::checks(&self.0, bounds.tier));
+        checks.extend(relocation::checks(&self.0, bounds.tier));
         checks.extend(protocols::checks(bounds.tier));
         checks.extend(controls::checks());
         checks.iter_mut().for_each(|check| bounds.apply(check));
@@ -107,7 +110,7 @@ impl Bounds {
         }
         if self.scenario.is_some() {
             // One short program cannot be expected to fill a buffer, but it must have needed the barrier.
-            check.required_paths.retain(|path| [BARRIER_WORK, REMEMBERED_WORK].contains(path));
+            check.required_paths.retain(|path| [BARRIER_WORK, REMEMBERED_WORK, FORWARDED].contains(path));
             check.needs_own_paths = false;
             check.suites.retain(|suite| matches!(suite.work, Work::Heaps { .. }));
         }
@@ -209,6 +212,11 @@ impl Display for Work {
             Overlap::BeforeLastThreadIsScanned => write!(out, "before the last root scan")?,
             Overlap::Refinement => write!(out, "beside refinement")?,
             Overlap::Served => write!(out, "beside the own thread")?,
+            Overlap::Stretch(Stretch { earlier_cycles, from, until, .. }) => write!(
+                out,
+                "from {from} until {until}{}",
+                if earlier_cycles > 0 { " in a second cycle" } else { "" }
+            )?,
             Overlap::WHOLE_CYCLE => write!(out, "beside a whole cycle")?,
             Overlap::Cycle { from, to } => write!(out, "beside {}", STEP_NAMES[from..to].join(" and "))?,
         }
@@ -229,6 +237,9 @@ impl Display for Work {
         }
         if let Some(bytes) = stage.heap_bytes {
             write!(out, ", heap: {bytes}")?;
+        }
+        if let Some(buffers) = stage.room {
+            write!(out, ", room for {buffers} of the copiers")?;
         }
         out.write_str(if stage.is_refined { ", refined beforehand" } else { "" })?;
         out.write_str(if stage.is_second_cycle { ", in a second cycle" } else { "" })?;

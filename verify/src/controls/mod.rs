@@ -2,11 +2,13 @@
 //! the shipped barriers is there. None is ever built on real memory.
 
 mod incremental;
+mod loading;
 mod no_handshake;
 mod rereading;
 mod snapshot;
 
 pub use incremental::{CheckBeforeStore, InitialCard, NoMarkingBarrier};
+pub use loading::{CasByAddress, PlainHeal};
 pub use no_handshake::NoHandshake;
 pub use rereading::Rereading;
 pub use snapshot::{CopyUnlogged, ExitWithoutFlush, GreyHoldersOnly, OnTheFly, SwapUnlogged};

@@ -14,6 +14,7 @@ use crate::scenario::{FIELD_NAMES, Scenario};
 /// Header and length come before the fields, and each word has this many bytes.
 const WORD: usize = 4;
 const FIRST_FIELD: usize = 2 * WORD;
+const COLOR_SHIFT: usize = 8 * WORD - 2;
 
 /// One step, in words.
 pub struct Line {
@@ -99,6 +100,7 @@ impl<'a> Replay<'a> {
             }
             (_, Place::Mapped { name: "heap", offset }) => self.heap_access(step, offset),
             (_, Place::Mapped { name: "marks", offset }) => self.marks_access(step, offset),
+            (_, Place::Mapped { name: "forwarding", offset }) => self.forwarding_access(step, offset),
             (_, Place::Mapped { name: "destinations", .. }) => {
                 // Objects are about to slide, and leave no trace of where to.
                 (!std::mem::take(&mut self.names).is_empty()).then(|| "compacts the heap".into())
@@ -112,6 +114,7 @@ impl<'a> Replay<'a> {
                         | "region continuations"
                         | "condemned regions"
                         | "tops at mark start"
+                        | "regions with kept objects"
                         | "set counts",
                     ..
                 },
@@ -155,7 +158,9 @@ impl<'a> Replay<'a> {
     }
 
     fn reference(&self, bits: u64) -> Option<String> {
-        Object::decode(bits).map(|object| self.name(object.offset()))
+        let color =
+            ["", " (marked even)", " (marked odd)", " (no color)"][(bits >> COLOR_SHIFT) as usize % 4];
+        Object::decode(bits % (1 << COLOR_SHIFT)).map(|object| self.name(object.offset()) + color)
     }
 
     fn heap_access(&mut self, step: &Step, offset: usize) -> Option<String> {
@@ -175,6 +180,24 @@ impl<'a> Replay<'a> {
         let field = (offset - start).checked_sub(FIRST_FIELD)? / WORD;
         let place = format!("{name}.{}", FIELD_NAMES[..self.scenario?.fields()].get(field)?);
         Some(access(step, &place, |bits| self.reference(bits).unwrap_or("null".into())))
+    }
+
+    /// Entries come in pairs too: where the marked objects of a block went, then its live granules.
+    fn forwarding_access(&mut self, step: &Step, offset: usize) -> Option<String> {
+        let block = offset / 16;
+        let first = step.written.filter(|_| step.kind == Kind::CompareExchange)? as usize;
+        let live = *self.memory.get(&("marks", block * 16 + 8))?;
+        let in_block = self.names.range(block * 64 * GRANULE..(block + 1) * 64 * GRANULE);
+        let moved: Vec<_> = in_block
+            .filter(|(start, _)| self.color(**start) == Color::Black)
+            .map(|(&start, name)| (start, name.clone()))
+            .collect();
+        for (start, name) in &moved {
+            self.names.insert(*start, format!("old {name}"));
+            let below = (live & !(u64::MAX << (start / GRANULE % 64))).count_ones() as usize;
+            self.names.insert((first + below) * GRANULE, name.clone());
+        }
+        Some(format!("forwards {}", moved.into_iter().map(|(_, name)| name).collect::<Vec<_>>().join(", ")))
     }
 
     /// Mark words come in pairs: the objects that are reached, then the granules that are black.
@@ -220,7 +243,7 @@ impl<'a> Replay<'a> {
             let field = |index| {
                 self.memory
                     .get(&("heap", start + FIRST_FIELD + index * WORD))
-                    .and_then(|&bits| self.reference(bits))
+                    .and_then(|&bits| self.reference(bits % (1 << COLOR_SHIFT)))
             };
             Drawn { name: name.clone(), color: self.color(start), fields: (0..fields).map(field).collect() }
         };
