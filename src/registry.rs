@@ -231,6 +231,9 @@ impl Entries {
     }
 
     fn why_no_pair(&self, barriers: &SetName) -> &'static str {
+        if barriers.contains_key(&Role::Load) {
+            return "a load barrier takes a marking barrier only if it does not mark by itself, and then only one that has nothing scanned again";
+        }
         let remembering = barriers.iter().filter(|&(&role, _)| role == Role::Remembering);
         let alone: SetName = remembering.map(|(&role, name)| (role, name.clone())).collect();
         match self.sets.get(&alone).and_then(|contract| contract.remembering) {
@@ -249,9 +252,10 @@ impl Entries {
         let workload = (self.workloads.iter().find(|about| about.name == workload))
             .ok_or_else(|| Refusal::new("workloads", format!("there is no workload `{workload}`")))?;
         let &contract = self.sets.get(barriers).ok_or_else(|| {
+            let key = if barriers.contains_key(&Role::Load) { "marking" } else { "remembering" };
             let names: Vec<_> = barriers.values().map(String::as_str).collect();
             let why = self.why_no_pair(barriers);
-            Refusal::new("remembering", format!("{} do not combine: {why}", names.join(" and ")))
+            Refusal::new(key, format!("{} do not combine: {why}", names.join(" and ")))
         })?;
         if configuration.wide_references {
             collector.wide.check(&heap_config(configuration), contract)?;

@@ -10,8 +10,8 @@ mod mark_compact;
 pub mod mark_sweep;
 mod none;
 pub mod parts;
-pub mod rider;
 pub mod relocating;
+pub mod rider;
 pub mod shenandoah;
 pub mod zgc;
 

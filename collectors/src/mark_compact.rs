@@ -1,11 +1,13 @@
 //! `mark-compact`: bump allocation through the whole heap, then one pause that marks and slides.
 
-use gclab_runtime::address::Area;
+use gclab_runtime::HeapConfig;
+use gclab_runtime::address::{Area, Object};
 use gclab_runtime::collector::{Buffer, Collector, Instance, Need, OutOfMemory, Request};
 use gclab_runtime::context::{Context, Stopped};
 use gclab_runtime::memory::Memory;
 use gclab_runtime::options::Options;
-use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::plugin::{About, Refusal, Role};
+use gclab_runtime::roles::Contract;
 use gclab_runtime::setup::CollectorSetup;
 
 use crate::counters::{FULL_COLLECTIONS, RELOCATED_BYTES};
@@ -13,6 +15,9 @@ use crate::parts::compactor::Compactor;
 use crate::parts::crew::Crew;
 use crate::parts::space::{BumpSpace, Space, is_worth_going_on, take_or_collect};
 use crate::rider::{self, OLD_SHARE, Rider};
+
+/// What a narrow reference reaches when two of its bits are a color.
+const COLORED_REACH: u64 = 8 << 30;
 
 /// The `mark-compact` collector.
 pub struct MarkCompact;
@@ -29,6 +34,16 @@ unsafe impl Collector for MarkCompact {
     /// It needs none, so a rider's role has no default.
     fn default_barriers(options: &Options) -> Vec<(Role, &'static str)> {
         rider::role(options).map(|role| (role, "")).into_iter().collect()
+    }
+
+    fn check(config: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
+        if barriers.load.is_some() && config.bytes > COLORED_REACH {
+            return Err(Refusal::new(
+                "heap",
+                format!("a load barrier rides in at most {} GiB", COLORED_REACH >> 30),
+            ));
+        }
+        Ok(())
     }
 
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>> {
@@ -51,7 +66,10 @@ impl<M: Memory> Compacting<M> {
     /// Returns the memory that is then free.
     fn compact(&self, stopped: &Stopped<'_, M>) -> Area {
         self.rider.unload(stopped);
-        let (_, free) = self.compactor.collect(stopped, &self.crew, None);
+        let (_, free) = self.rider.without_colors(|reader| match reader {
+            Some(reader) => self.compactor.collect_reading(reader, stopped, &self.crew, None),
+            None => self.compactor.collect(stopped, &self.crew, None),
+        });
         self.space.reset(self.whole, free.start);
         free.within(self.whole)
     }
@@ -80,6 +98,10 @@ impl<M: Memory> Instance<M> for Compacting<M> {
 
     fn collect(&self, context: &Context<'_, M>, _: Request) {
         context.pause("full", |stopped| self.compact(stopped));
+    }
+
+    fn resolve(&self, bits: u64) -> Option<Object> {
+        self.rider.resolve(bits)
     }
 
     fn run(&self, context: &Context<'_, M>) {

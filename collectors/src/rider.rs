@@ -2,11 +2,14 @@
 //!
 //! An idle rider is shown a heap in which it has nothing to do: all is young, and no marking is in
 //! progress. An active one is shown an old part, which is black, below a young part, which is white, in a
-//! marking that never ends. What it produces is taken as often as a collector would, and dropped.
+//! marking that never ends. What it produces is taken as often as a collector would, and dropped. A load
+//! barrier is shown such a marking, or an evacuation that condemns nothing.
 
 use std::time::{Duration, Instant};
 
 use gclab_runtime::address::{Area, Object, Position, Slot};
+use gclab_runtime::collector::Buffer;
+use gclab_runtime::colored::{Pointer, PointerColor};
 use gclab_runtime::context::{Context, Stopped};
 use gclab_runtime::events::Events;
 use gclab_runtime::memory::{Memory, Monitor};
@@ -14,10 +17,11 @@ use gclab_runtime::options::{Kind, Options, Setting};
 use gclab_runtime::plugin::Role;
 use gclab_runtime::roles::{MarkWork, Precision, Refinery, Remembered, Roles};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
-use gclab_runtime::side::{RegionKind, Regions};
+use gclab_runtime::side::{RegionKind, Regions, Relocation, Relocator};
 
 use crate::counters::{REFINEMENT_ROUNDS, RIDER_CARD_BYTES, RIDER_ENTRIES};
-use crate::g1::default_region_bytes;
+use crate::parts::region_size::default_region_bytes;
+use crate::zgc::forwarding::{Forwarding, Healer};
 
 /// The size of the old part.
 pub const OLD_SHARE: Setting = Setting {
@@ -48,6 +52,8 @@ pub(crate) struct Rider<M: Memory> {
     roles: Roles,
     old: Area,
     region_count: usize,
+    /// For an active load barrier.
+    relocation: Option<(Relocation<M>, Forwarding<M>)>,
     /// The heap, less any remainder that is no whole region.
     pub usable: Area,
     is_shut_down: M::Monitor<bool>,
@@ -65,9 +71,16 @@ impl<M: Memory> Rider<M> {
             marks.live().set_area::<false>(old);
             marks.set_in_progress(is_active);
         });
-        let regions = (contract.remembering == Some(Precision::Regions))
-            .then(|| Regions::new(setup, default_region_bytes(whole.end.offset() as u64) as usize));
-        let roles = setup.barriers(Geometry { young_start: Some(old.end), marks, regions });
+        let region_bytes = default_region_bytes(whole.end.offset() as u64) as usize;
+        let regions =
+            (contract.remembering == Some(Precision::Regions)).then(|| Regions::new(setup, region_bytes));
+        let relocation = contract.load.map(|_| Relocation::new(setup, region_bytes, NothingMoves));
+        let roles = setup.barriers(Geometry { young_start: Some(old.end), marks, regions, relocation });
+        let relocation = relocation.filter(|_| is_active).map(|relocation| {
+            relocation.set_has_old_copies(true);
+            relocation.set_good_color(PointerColor::MarkedEven);
+            (relocation, Forwarding::new(setup))
+        });
         let (mut region_count, mut usable) = (0, whole);
         if let Some((regions, barrier)) = regions.zip(roles.regions.as_ref()) {
             region_count = regions.count();
@@ -79,7 +92,7 @@ impl<M: Memory> Rider<M> {
             }
         }
         let roles = if is_active { roles } else { Roles::default() };
-        Self { roles, old, region_count, usable, is_shut_down: Monitor::new(false) }
+        Self { roles, old, region_count, relocation, usable, is_shut_down: Monitor::new(false) }
     }
 
     /// Empties the barrier, before the objects that it may have noted move.
@@ -92,6 +105,24 @@ impl<M: Memory> Rider<M> {
             .iter()
             .for_each(|barrier| (0..self.region_count).for_each(|region| barrier.changed(region)));
         dropped.count(stopped.events());
+    }
+
+    /// Runs `compact`, with a reader if slots may have colors. It leaves them all bad, as a new marking does.
+    pub fn without_colors<R>(&self, compact: impl FnOnce(Option<Healer<M>>) -> R) -> R {
+        let Some((relocation, forwarding)) = self.relocation else { return compact(None) };
+        relocation.set_good_color(PointerColor::Remapped);
+        let result = compact(Some(Healer::new(forwarding, relocation)));
+        relocation.set_good_color(PointerColor::MarkedEven);
+        result
+    }
+
+    /// What a slot with these bits refers to.
+    pub fn resolve(&self, bits: u64) -> Option<Object> {
+        match self.relocation.map(|(relocation, _)| relocation.good_color().decode(bits)) {
+            Some(Pointer::Good(object)) => object,
+            Some(Pointer::Unmarked(object) | Pointer::Stale(object)) => Some(object),
+            None => Object::decode(bits),
+        }
     }
 
     /// The collector's thread, which does for the barrier what a marker or refiner would.
@@ -120,6 +151,16 @@ impl<M: Memory> Rider<M> {
     pub fn shut_down(&self) {
         self.is_shut_down.signal(|is| *is = true);
     }
+}
+
+struct NothingMoves;
+
+impl Relocator for NothingMoves {
+    fn current(&self, object: Object, _: &mut Buffer) -> Object {
+        object
+    }
+
+    fn retire(&self, _: Buffer) {}
 }
 
 /// No object's start is noted, so refinement cleans the cards and reads no slot.

@@ -134,7 +134,12 @@ impl<M: Memory> ConcurrentMarking<M> {
     }
 
     /// Like [`ConcurrentMarking::begin`], for slots that need a `reader`.
-    pub fn begin_reading<R: SlotReader>(&self, reader: R, stopped: &Stopped<'_, M>, young: &[Area]) -> Marker<M, R> {
+    pub fn begin_reading<R: SlotReader>(
+        &self,
+        reader: R,
+        stopped: &Stopped<'_, M>,
+        young: &[Area],
+    ) -> Marker<M, R> {
         let mut marker = self.turn_on(reader, false);
         self.scan_roots(stopped, young, &mut marker);
         marker

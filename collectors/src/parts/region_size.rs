@@ -15,11 +15,20 @@ pub const REGION_SIZE: Setting = Setting {
     kind: Kind::Bytes { default: 0, min: 0, max: MAX_REGION, power_of_two: false },
 };
 
+fn smallest_region_bytes(heap: u64) -> u64 {
+    heap.div_ceil(MAX_REGIONS).next_power_of_two().min(MAX_REGION)
+}
+
+/// The size for a heap of that many bytes, if no setting gives one.
+pub fn default_region_bytes(heap: u64) -> u64 {
+    (1 << (heap / 64).max(512).ilog2()).min(1 << 20).max(smallest_region_bytes(heap))
+}
+
 /// The size for a heap of that many bytes.
 pub fn region_bytes(heap: u64, options: &Options) -> Result<usize, Refusal> {
-    let smallest = heap.div_ceil(MAX_REGIONS).next_power_of_two().min(MAX_REGION);
+    let smallest = smallest_region_bytes(heap);
     let bytes = match options.number(&REGION_SIZE) {
-        0 => (1 << (heap / 64).max(512).ilog2()).min(1 << 20).max(smallest),
+        0 => default_region_bytes(heap),
         given => given,
     };
     let refuse = |reason: String| Err(Refusal::new(REGION_SIZE.name, reason));

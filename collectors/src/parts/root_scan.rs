@@ -18,7 +18,7 @@ use gclab_runtime::setup::Setup;
 use gclab_runtime::side::Bitmap;
 use gclab_runtime::stack::is_conservative;
 
-use super::marker::Marker;
+use super::marker::{Marker, SlotReader};
 use super::starts::NewStarts;
 use crate::counters::ROOTS_FOUND;
 
@@ -47,7 +47,7 @@ impl<M: Memory> RootScan<M> {
     }
 
     /// Shades all roots.
-    pub fn shade_all(&self, stopped: &Stopped<'_, M>, marker: &mut Marker<M>) {
+    pub fn shade_all(&self, stopped: &Stopped<'_, M>, marker: &mut Marker<M, impl SlotReader>) {
         stopped.events().phase("root scan", || {
             shade(stopped.events(), marker, |visit| match &self.0 {
                 None => stopped.visit_roots(visit),
@@ -64,7 +64,12 @@ impl<M: Memory> RootScan<M> {
 
     /// Shades the roots of one thread. It misses objects in buffers that other threads still hold, but
     /// those are black.
-    pub fn shade_thread(&self, thread: &Held<'_, M>, events: &Events, marker: &mut Marker<M>) {
+    pub fn shade_thread(
+        &self,
+        thread: &Held<'_, M>,
+        events: &Events,
+        marker: &mut Marker<M, impl SlotReader>,
+    ) {
         shade(events, marker, |visit| match &self.0 {
             None => thread.visit_roots(visit),
             Some(finder) => {
@@ -74,7 +79,11 @@ impl<M: Memory> RootScan<M> {
     }
 }
 
-fn shade<M: Memory>(events: &Events, marker: &mut Marker<M>, scan: impl FnOnce(&mut dyn FnMut(Object))) {
+fn shade<M: Memory>(
+    events: &Events,
+    marker: &mut Marker<M, impl SlotReader>,
+    scan: impl FnOnce(&mut dyn FnMut(Object)),
+) {
     let mut found = 0;
     scan(&mut |object| {
         found += 1;

@@ -4,7 +4,7 @@
 //! marking comes by, so the forwarding table lives until that marking ends. The regions need not: each is
 //! reused as soon as it is empty.
 
-mod forwarding;
+pub(crate) mod forwarding;
 mod relocator;
 
 use forwarding::{Forwarding, Healer};
