@@ -1,5 +1,5 @@
 //! The `gclab` command.
 
 fn main() -> std::process::ExitCode {
-    gclab::cli::main(&gclab::builtin())
+    gclab::cli::main_of_gclab(&gclab::builtin())
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 
 use gclab_collectors::rider;
-use gclab_harness::lab::{Configuration, Failure, Lab, Measurement, Rider};
+use gclab_harness::lab::{Configuration, Failure, JavaTwins, Lab, Measurement, Rider};
 use gclab_runtime::barrier::{NoBarrier, Pair};
 use gclab_runtime::collector::AnyCollector;
 use gclab_runtime::memory::{Narrow, Native, Wide};
@@ -288,6 +288,10 @@ impl<Barriers, Workloads> Lab for Registry<Barriers, Workloads> {
 
     fn check(&self, configuration: &Configuration) -> Result<(), Refusal> {
         self.entries.program(&self.entries.mounted(configuration)?).map(drop)
+    }
+
+    fn java_twins(&self) -> JavaTwins {
+        JavaTwins { workloads: gclab_workloads::java::WORKLOADS, sources: gclab_workloads::java::SOURCES }
     }
 
     fn invoke(&self, configuration: &Configuration) -> Result<Measurement, Failure> {

@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use cli_support::Desk;
+use cli_support::{Desk, Ended};
 use gclab::harness::lab::Lab;
+
+const STUDIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/experiments");
 
 fn desk() -> Desk {
     Desk::new(|| Command::new(env!("CARGO_BIN_EXE_gclab")))
@@ -65,16 +67,16 @@ fn init_writes_valid_files_and_overwrites_none() {
     let desk = desk();
     desk.gclab("init").expect(0, &["experiment.yaml"]);
     desk.gclab("run experiment.yaml --dry-run").expect(0, &["9 runs of 3 configurations"]);
-    for study in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments")).unwrap() {
+    for study in fs::read_dir(STUDIES).unwrap() {
         let file = study.unwrap().file_name().into_string().unwrap();
         desk.gclab(&format!("init {}", file.trim_end_matches(".yaml"))).expect(0, &[&file]);
-        desk.gclab(&format!("run {file} --dry-run")).expect(0, &["configuration"]);
+        assert_eq!(desk.read(&file), fs::read_to_string(format!("{STUDIES}/{file}")).unwrap());
     }
     assert!(!desk.path("results").exists());
     fs::write(desk.path("experiment.yaml"), "mine").unwrap();
     desk.gclab("init").expect(2, &["exists"]);
     assert_eq!(desk.read("experiment.yaml"), "mine");
-    desk.gclab("init quikstart").expect(2, &["did you mean `quickstart`"]);
+    desk.gclab("init quikstart").expect(2, &["did you mean `quickstart`", "hotspot"]);
 }
 
 #[test]
@@ -86,4 +88,37 @@ fn list_names_all_that_is_registered() {
         phrases.extend(about.settings.iter().map(|setting| setting.name).chain([about.name]));
     }
     desk().gclab("list").expect(0, &phrases);
+}
+
+#[test]
+fn the_schema_and_the_completions_come_from_what_is_there() {
+    let (desk, lab) = (desk(), gclab::builtin());
+    let schema: serde_json::Value = serde_json::from_str(&desk.gclab("schema").text).unwrap();
+    for (kind, abouts) in [("collector", lab.collectors()), ("workload", lab.workloads())] {
+        let entry = &schema["definitions"][kind];
+        for about in abouts {
+            assert!(entry["else"]["enum"].as_array().unwrap().contains(&about.name.into()), "{}", about.name);
+            assert!(
+                about.settings.iter().all(|setting| entry["then"]["properties"][setting.name].is_object())
+            );
+        }
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        let ended = desk.gclab(&format!("completions {shell}"));
+        ended.expect(0, &["dry-run", "verify"]);
+        assert!(!ended.text.contains("invoke-child"));
+    }
+    desk.gclab("completions bash").expect(0, &["quickstart"]);
+}
+
+#[test]
+fn a_missing_jvm_or_slurm_is_found_before_anything_runs() {
+    let desk = desk();
+    desk.run("workloads: trees\ncollectors:\n  - serial\n  - {name: hotspot, java_home: /no/jdk}")
+        .expect(2, &["test.yaml:4:", "cannot run /no/jdk/bin/java"]);
+    fs::write(desk.path("test.yaml"), "collectors: serial\nworkloads: trees").unwrap();
+    Ended::of(desk.command("run test.yaml --slurm").env("PATH", "/no/slurm"))
+        .expect(2, &["cannot run sbatch"]);
+    desk.gclab("run test.yaml --slurm --dry-run").expect(0, &["3 tasks"]);
+    assert!(!desk.path("out").exists() && !desk.path("results").exists());
 }

@@ -67,7 +67,7 @@ fn mode(lab: &dyn Lab, collector: &About, options: &Options, condition: Option<S
         }
         candidates = longer;
     }
-    candidates.retain(|(set, options)| works(lab, collector, set, options));
+    candidates.retain(|(set, options)| set.is_empty() || works(lab, collector, set, options));
     Mode { condition, defaults, accepted: candidates.into_iter().map(|(set, _)| set).collect() }
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::{fs, io, process, thread};
 
 use anyhow::Result;
@@ -12,11 +13,15 @@ use gclab_report::record::{Metrics, Settings, Status};
 use gclab_report::text;
 use serde::{Deserialize, Serialize};
 
+use crate::campaign::say;
 use crate::lab::{Failure, Lab};
 use crate::{host, metrics, settings};
 
 /// The hidden subcommand that must call [`serve`] with its one argument.
 pub const SUBCOMMAND: &str = "invoke-child";
+
+/// The exit status of a process that could not write its files, which is no fault of the collector's.
+pub(crate) const CANNOT_SAVE: u8 = 74;
 
 /// How an invocation ended.
 #[derive(Serialize, Deserialize)]
@@ -33,13 +38,37 @@ impl Outcome {
         Self { status, message: Some(message), peak_rss_bytes: None, metrics: None, profile: BTreeMap::new() }
     }
 
-    pub fn path(stem: &Path) -> PathBuf {
+    pub fn out_of_memory(settings: &Settings) -> Self {
+        Self::failed(
+            Status::OutOfMemory,
+            format!("out of memory in a heap of {}", text::bytes(settings.heap_bytes)),
+        )
+    }
+
+    /// Reads and removes the one that a process left.
+    pub fn take(stem: &Path) -> Option<Self> {
+        let json = fs::read(Self::path(stem)).ok()?;
+        fs::remove_file(Self::path(stem)).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+
+    fn path(stem: &Path) -> PathBuf {
         stem.with_extension("outcome")
     }
 }
 
 /// Runs one invocation, and writes its files beside `stem`.
-pub fn serve(lab: &dyn Lab, stem: &Path) -> Result<()> {
+pub fn serve(lab: &dyn Lab, stem: &Path) -> ExitCode {
+    invoke(lab, stem).map_or_else(
+        |error| {
+            say(&format!("{error:#}"));
+            CANNOT_SAVE.into()
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn invoke(lab: &dyn Lab, stem: &Path) -> Result<()> {
     // Linux would list this process as `exe`, after the link that started it. Elsewhere this fails.
     let _ = fs::write("/proc/self/comm", "gclab");
     let mut line = String::new();
@@ -56,10 +85,7 @@ pub fn serve(lab: &dyn Lab, stem: &Path) -> Result<()> {
             let metrics = Some(metrics::save(measurement, stem)?);
             Outcome { status: Status::Ok, message: None, peak_rss_bytes, metrics, profile }
         }
-        Err(Failure::OutOfMemory) => {
-            let message = format!("out of memory in a heap of {}", text::bytes(settings.heap_bytes));
-            Outcome::failed(Status::OutOfMemory, message)
-        }
+        Err(Failure::OutOfMemory) => Outcome::out_of_memory(&settings),
         Err(Failure::Crashed(message)) => Outcome::failed(Status::Crashed, message),
     };
     Ok(fs::write(Outcome::path(stem), serde_json::to_vec(&Outcome { peak_rss_bytes, ..outcome })?)?)

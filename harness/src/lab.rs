@@ -29,6 +29,26 @@ pub trait Lab: Sync {
 
     /// Runs one invocation in this process.
     fn invoke(&self, configuration: &Configuration) -> Result<Measurement, Failure>;
+
+    /// The programs that a JVM runs in place of the workloads.
+    fn java_twins(&self) -> JavaTwins {
+        JavaTwins::default()
+    }
+
+    /// The versions of other programs that a configuration's results depend on, by name. They are recorded
+    /// among the collector's settings.
+    fn versions(&self, _configuration: &Configuration) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+}
+
+/// Java programs that do the work of some workloads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JavaTwins {
+    /// The names of those workloads.
+    pub workloads: &'static [&'static str],
+    /// The name and text of each source file.
+    pub sources: &'static [(&'static str, &'static str)],
 }
 
 /// Everything that decides what an invocation does.

@@ -1,7 +1,8 @@
 //! Runs gclab's experiment files.
 //!
 //! [`experiment`] turns a file into configurations. [`campaign`] runs each of them several times, every
-//! time in a fresh process that [`child`] serves, and fills a result folder. All that they know of
+//! time in a fresh process that [`child`] serves, and fills a result folder; [`slurm`] does so on a
+//! cluster, and [`hotspot`] adds a JVM to the collectors. All that they know of
 //! collectors, barriers and workloads comes through a [`Lab`](lab::Lab).
 
 pub mod campaign;
@@ -9,7 +10,12 @@ pub mod catalog;
 pub mod child;
 pub mod experiment;
 pub mod host;
+pub mod hotspot;
 pub mod lab;
 mod metrics;
 mod process;
+mod runner;
 pub mod settings;
+pub mod slurm;
+
+pub use runner::this_program;

@@ -2,50 +2,67 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use gclab_report::record::{Settings, Status};
+use libc::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use wait_timeout::ChildExt;
 
-use crate::child::{Outcome, SUBCOMMAND};
+use crate::child::Outcome;
 
 const QUOTED_OUTPUT_BYTES: u64 = 2000;
+/// A user, a scheduler or a limit on files sends these, and no fault of a collector.
+const INTERRUPTIONS: [i32; 4] = [SIGHUP, SIGINT, SIGTERM, SIGXFSZ];
 
-/// Runs one invocation. Whatever befalls the child is an outcome; an error is the parent's own trouble.
-pub fn invoke(settings: &Settings, stem: &Path) -> Result<Outcome> {
-    let (log, timeout) = (stem.with_extension("log"), Duration::from_nanos(settings.timeout_ns));
-    let exit = run(settings, stem, &log, timeout).context("cannot run an invocation's process")?;
-    let reported = take_outcome(stem);
-    let output = take_output(&log)?;
-    Ok(match (exit, reported) {
-        (Some(exit), Some(outcome)) if exit.success() => outcome,
-        (Some(exit), _) => Outcome::failed(Status::Crashed, format!("the process ended with {exit}{output}")),
-        (None, _) => {
-            let message =
-                format!("killed after the timeout of {}{output}", humantime::format_duration(timeout));
-            Outcome::failed(Status::Timeout, message)
-        }
-    })
+/// How a process ended.
+pub struct Ended {
+    /// None if it had to be killed.
+    pub exit: Option<ExitStatus>,
+    /// The end of what it printed, to follow a message.
+    pub output: String,
+    timeout: Duration,
 }
 
-/// How the process ended, or `None` if it had to be killed.
-fn run(settings: &Settings, stem: &Path, log: &Path, timeout: Duration) -> Result<Option<ExitStatus>> {
-    let output = File::create(log)?;
-    let mut child = Command::new(this_program()?)
-        .arg(SUBCOMMAND)
-        .arg("--")
-        .arg(stem)
-        .stdin(Stdio::piped())
-        .stdout(output.try_clone()?)
-        .stderr(output)
-        .spawn()?;
+impl Ended {
+    pub fn succeeded(&self) -> bool {
+        self.exit.is_some_and(|exit| exit.success())
+    }
+
+    /// The outcome of a process that reported none.
+    pub fn failure(&self) -> Outcome {
+        let (output, timeout) = (&self.output, humantime::format_duration(self.timeout));
+        match self.exit {
+            Some(exit) => Outcome::failed(Status::Crashed, format!("the process ended with {exit}{output}")),
+            None => {
+                Outcome::failed(Status::Timeout, format!("killed after the timeout of {timeout}{output}"))
+            }
+        }
+    }
+}
+
+/// Runs a command that reads `input`, and exits when its standard input closes. What it prints is kept
+/// beside `stem`.
+pub fn run(command: Command, input: &str, settings: &Settings, stem: &Path) -> Result<Ended> {
+    let (log, timeout) = (stem.with_extension("log"), Duration::from_nanos(settings.timeout_ns));
+    let file = File::create(&log).with_context(|| format!("cannot write {}", log.display()))?;
+    let exit = wait(command, input, file, timeout).context("cannot run an invocation's process")?;
+    let output = take_output(&log)?;
+    if let Some(exit) = exit.filter(|exit| exit.signal().is_some_and(|it| INTERRUPTIONS.contains(&it))) {
+        bail!("a run was interrupted by {exit}");
+    }
+    Ok(Ended { exit, output, timeout })
+}
+
+fn wait(mut command: Command, input: &str, output: File, timeout: Duration) -> Result<Option<ExitStatus>> {
+    let mut child = command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output).spawn()?;
     // Held until the end: the child exits when this closes.
     let mut lifeline = child.stdin.take().context("no pipe to the process")?;
     // This fails only if the child is already dead, which its exit status tells better.
-    let _ = lifeline.write_all((serde_json::to_string(settings)? + "\n").as_bytes());
+    let _ = lifeline.write_all(input.as_bytes());
     let exit = child.wait_timeout(timeout)?;
     if exit.is_none() {
         child.kill()?;
@@ -54,27 +71,19 @@ fn run(settings: &Settings, stem: &Path, log: &Path, timeout: Duration) -> Resul
     Ok(exit)
 }
 
-/// On Linux this stays the same build even if cargo replaces the file during a campaign.
-fn this_program() -> Result<PathBuf> {
-    Ok(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? })
-}
-
-fn take_outcome(stem: &Path) -> Option<Outcome> {
-    let json = fs::read(Outcome::path(stem)).ok()?;
-    fs::remove_file(Outcome::path(stem)).ok()?;
-    serde_json::from_slice(&json).ok()
-}
-
-/// The end of what the process printed, to follow a message. An empty log is removed.
+/// An empty log is removed.
 fn take_output(log: &Path) -> Result<String> {
-    let mut file = File::open(log)?;
-    let length = file.metadata()?.len();
-    if length == 0 {
+    let output = tail(log)?;
+    if fs::metadata(log)?.len() == 0 {
         fs::remove_file(log)?;
-        return Ok(String::new());
     }
-    let mut tail = Vec::new();
-    file.seek(SeekFrom::Start(length.saturating_sub(QUOTED_OUTPUT_BYTES)))?;
+    Ok(output)
+}
+
+/// The end of a log, to follow a message.
+pub fn tail(log: &Path) -> Result<String> {
+    let (mut file, mut tail) = (File::open(log)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(QUOTED_OUTPUT_BYTES)))?;
     file.read_to_end(&mut tail)?;
-    Ok(format!(": {}", String::from_utf8_lossy(&tail).trim()))
+    Ok(if tail.is_empty() { String::new() } else { format!(": {}", String::from_utf8_lossy(&tail).trim()) })
 }

@@ -82,6 +82,15 @@ pub enum EventKind {
     Level { bytes: u64 },
 }
 
+/// Returns when an invocation's histograms and events are on the disk.
+pub fn sync(stem: &Path) -> Result<()> {
+    ["hlog", "events.jsonl"].map(|extension| stem.with_extension(extension)).iter().try_for_each(|path| {
+        File::open(path)
+            .and_then(|file| file.sync_data())
+            .with_context(|| format!("cannot write {}", path.display()))
+    })
+}
+
 /// Reads what [`write_events`] wrote.
 pub fn read_events(stem: &Path) -> Result<Vec<Event>> {
     let path = stem.with_extension("events.jsonl");

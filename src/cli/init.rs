@@ -20,13 +20,15 @@ pub fn write(study: Option<&str>) -> Result<String> {
     Ok(format!("Wrote {path}. Run it with: gclab run {path}\n"))
 }
 
+/// The name and contents of each bundled study.
+pub fn studies() -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    EXPERIMENTS
+        .files()
+        .filter_map(|file| Some((file.path().to_str()?.strip_suffix(".yaml")?, file.contents())))
+}
+
 fn bundled(study: &str) -> Result<(&'static str, &'static [u8])> {
-    let named = |file: &'static include_dir::File<'_>| {
-        Some((file.path().to_str()?.strip_suffix(".yaml")?, file.contents()))
-    };
-    let studies: Vec<_> = EXPERIMENTS.files().filter_map(named).collect();
-    let found = studies.iter().find(|(name, _)| name.eq_ignore_ascii_case(study.trim_end_matches(".yaml")));
-    found
-        .copied()
-        .with_context(|| unknown("study", study, &studies.iter().map(|study| study.0).collect::<Vec<_>>()))
+    let wanted = study.to_lowercase().replace('_', "-");
+    let found = studies().find(|(name, _)| name.replace('_', "-") == wanted.trim_end_matches(".yaml"));
+    found.with_context(|| unknown("study", study, &studies().map(|(name, _)| name).collect::<Vec<_>>()))
 }

@@ -26,9 +26,19 @@ pub fn render(lab: &dyn Lab) -> String {
     text += "\nWorkloads\n";
     text.extend(lab.workloads().iter().map(plugin));
     text += "\nSettings of every experiment\n";
-    text.extend(common::settings(&host::describe()).iter().chain([&common::INVOCATIONS]).map(setting));
+    text.extend(
+        common::settings(&host::describe())
+            .iter()
+            .chain([&common::INVOCATIONS, &common::PROFILE])
+            .map(setting),
+    );
     let timeout = format!("{}: {}s", common::TIMEOUT, common::DEFAULT_TIMEOUT.as_secs());
-    text + &row(&timeout, "how long an invocation's process may live")
+    text += &row(&timeout, "how long an invocation's process may live");
+    let finder = format!("{}: {}", common::MIN_HEAP_COLLECTOR, common::DEFAULT_MIN_HEAP_COLLECTOR);
+    text += &row(&finder, "under which the minimum of `heap: 3x` is found");
+    let rider = format!("{}: {}", common::MEASURE, common::NO_RIDER);
+    text += &row(&rider, "a barrier that the collector does not need, to measure its cost");
+    text + &setting(&common::ACTIVE)
 }
 
 fn plugin(about: &About) -> String {

@@ -1,5 +1,6 @@
 //! The `gclab` command, over any registry.
 
+mod build;
 mod init;
 mod list;
 mod run;
@@ -9,11 +10,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use gclab_harness::child;
+use clap::{CommandFactory, Parser, Subcommand};
+use gclab_harness::campaign::say;
+use gclab_harness::hotspot::WithHotspot;
 use gclab_harness::lab::Lab;
+use gclab_harness::{child, experiment, host, slurm};
 use gclab_report::Report;
-use gclab_report::folder::Folder;
+use gclab_report::folder::{Build, Folder};
 use gclab_verify::Subjects;
 
 /// A testbed for concurrent garbage collection
@@ -26,11 +29,12 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run an experiment and report on it
+    /// Run an experiment, or resume it, and report on it
     Run(run::Arguments),
     /// Rebuild the report of a result folder from its records, without running anything
     Report {
         /// A folder that `gclab run` filled
+        #[arg(value_hint = clap::ValueHint::DirPath)]
         dir: PathBuf,
     },
     /// Model-check barriers, collectors and protocols
@@ -42,8 +46,19 @@ enum Command {
         /// A bundled study, such as `quickstart`; without it, a starter
         study: Option<String>,
     },
-    #[command(name = child::SUBCOMMAND, hide = true)]
+    /// Print the JSON Schema of experiment files, for editors
+    Schema,
+    /// Print a script that completes gclab's commands in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// What gclab starts itself for. These stand apart, so that no help or completion offers them.
+#[derive(Parser)]
+enum Service {
+    #[command(name = child::SUBCOMMAND)]
     Child { stem: PathBuf },
+    #[command(name = slurm::SUBCOMMAND)]
+    SlurmTask,
 }
 
 /// Why a command did not finish.
@@ -64,28 +79,62 @@ pub trait Checkable: Lab {
 /// Call it first thing in `main`, always with the same registry: each invocation of an experiment starts
 /// this program again.
 pub fn main(lab: &dyn Checkable) -> ExitCode {
-    let (error, status) = match execute(Arguments::parse().command, lab) {
+    start(lab, None)
+}
+
+/// [`main`] for the `gclab` program itself, all of whose sources the build script has seen.
+#[doc(hidden)]
+pub fn main_of_gclab(lab: &dyn Checkable) -> ExitCode {
+    start(lab, option_env!("GCLAB_SOURCES"))
+}
+
+fn start(registry: &dyn Checkable, sources: Option<&str>) -> ExitCode {
+    let (lab, build) = (&WithHotspot::new(registry), || build::describe(sources));
+    let result = match Service::try_parse() {
+        Ok(Service::Child { stem }) => return child::serve(registry, &stem),
+        Ok(Service::SlurmTask) => build()
+            .and_then(|build| slurm::serve(lab, build))
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(Error::Failed),
+        Err(_) => execute(Arguments::parse().command, lab, registry.subjects(), &build),
+    };
+    let (error, status) = match result {
         Ok(status) => return status,
         Err(Error::Failed(error)) => (error, 1),
         Err(Error::BadInput(error)) => (error, 2),
     };
-    eprintln!("error: {error:#}");
+    say(&format!("error: {error:#}"));
     ExitCode::from(status)
 }
 
-fn execute(command: Command, lab: &dyn Checkable) -> Result<ExitCode, Error> {
+fn execute(
+    command: Command,
+    lab: &dyn Lab,
+    subjects: &Subjects,
+    build: &dyn Fn() -> anyhow::Result<Build>,
+) -> Result<ExitCode, Error> {
     match command {
-        Command::Run(arguments) => return run::run(&arguments, lab),
+        Command::Run(arguments) => return run::run(&arguments, lab, build().map_err(Error::Failed)?),
         Command::Report { dir } => {
             let folder = Folder::at(dir);
             return conclude(&gclab_report::write(&folder).map_err(Error::BadInput)?, &folder);
         }
-        Command::Verify(arguments) => return verify::verify(&arguments, lab.subjects()),
+        Command::Verify(arguments) => return verify::verify(&arguments, subjects),
         Command::List => print(&list::render(lab))?,
         Command::Init { study } => print(&init::write(study.as_deref()).map_err(Error::BadInput)?)?,
-        Command::Child { stem } => child::serve(lab, &stem).map_err(Error::Failed)?,
+        Command::Schema => print(&format!("{:#}\n", experiment::schema(lab, &host::describe())))?,
+        Command::Completions { shell } => print(&completions(shell))?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn completions(shell: clap_complete::Shell) -> String {
+    let studies: Vec<_> = init::studies().map(|(name, _)| name).collect();
+    let mut command = Arguments::command()
+        .mut_subcommand("init", |init| init.mut_arg("study", |study| study.value_parser(studies)));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "gclab", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 fn conclude(report: &Report, folder: &Folder) -> Result<ExitCode, Error> {

@@ -19,6 +19,12 @@ pub struct Ended {
 }
 
 impl Ended {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        Self { status: output.status.code(), text }
+    }
+
     #[track_caller]
     pub fn expect(&self, status: i32, phrases: &[&str]) {
         assert_eq!(self.status, Some(status), "{}", self.text);
@@ -48,9 +54,7 @@ impl Desk {
     }
 
     pub fn gclab(&self, arguments: &str) -> Ended {
-        let output = self.command(arguments).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        Ended { status: output.status.code(), text }
+        Ended::of(&mut self.command(arguments))
     }
 
     /// Runs an experiment from `test.yaml` into `out`.
@@ -61,7 +65,12 @@ impl Desk {
 
     /// One field of every line of `out/runs.jsonl`.
     pub fn column(&self, field: &str) -> Vec<Value> {
+        self.column_of("runs", field)
+    }
+
+    /// The same, of `out/<file>.jsonl`.
+    pub fn column_of(&self, file: &str, field: &str) -> Vec<Value> {
         let pick = |line| serde_json::from_str::<Value>(line).unwrap().get(field).expect(field).clone();
-        self.read("out/runs.jsonl").lines().map(pick).collect()
+        self.read(&format!("out/{file}.jsonl")).lines().map(pick).collect()
     }
 }

@@ -11,6 +11,7 @@ mod driver;
 mod gate;
 mod graph;
 mod handoff;
+pub mod java;
 mod plan;
 mod random;
 mod ring;

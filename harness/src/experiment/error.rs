@@ -1,6 +1,7 @@
 //! What is wrong with an experiment file.
 
 use std::fmt;
+use std::path::Path;
 
 use gclab_report::text::one_line;
 
@@ -16,6 +17,11 @@ pub struct Mistake {
 pub(super) type Result<T> = std::result::Result<T, Mistake>;
 
 impl Mistake {
+    /// As an error that names its file.
+    pub fn in_file(&self, path: &Path) -> anyhow::Error {
+        anyhow::anyhow!("{}:{}: {}", path.display(), self.line, self.message)
+    }
+
     pub(super) fn at(line: usize, message: impl Into<String>) -> Self {
         Self { line, message: message.into() }
     }

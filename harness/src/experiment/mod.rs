@@ -9,6 +9,7 @@ pub(crate) mod fit;
 mod labels;
 mod plan;
 mod presentation;
+mod schema;
 mod scope;
 mod stray;
 mod sweep;
@@ -20,7 +21,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use gclab_report::folder::Host;
 use gclab_report::presentation::Presentation;
 use gclab_report::record::Settings;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 use self::error::Result;
 pub use self::error::{Mistake, unknown};
 use self::plan::{Entry, Plan};
+pub use self::schema::schema;
 use self::scope::Section;
 use self::sweep::Variant;
 use self::yaml::Content;
@@ -62,13 +64,19 @@ pub struct Runs {
     pub heap_searches: Vec<Settings>,
 }
 
+impl Runs {
+    /// Whether some heap or rate is relative.
+    pub fn needs_calibration(&self) -> bool {
+        self.configurations.iter().any(|settings| settings.heap_multiple.or(settings.load_fraction).is_some())
+    }
+}
+
 impl Experiment {
     /// Reads a file. An error names it, and the line.
     pub fn load(path: &Path, lab: &dyn Lab, host: &Host) -> anyhow::Result<Self> {
         let source = read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        Self::parse(&source, &stem, lab, host)
-            .map_err(|Mistake { line, message }| anyhow!("{}:{line}: {message}", path.display()))
+        Self::parse(&source, &stem, lab, host).map_err(|mistake| mistake.in_file(path))
     }
 
     /// Reads a file's text.

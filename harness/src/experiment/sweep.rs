@@ -10,6 +10,7 @@ use super::scope::{Scope, Section};
 use super::yaml::{Content, Node};
 use super::{stray, value};
 use crate::catalog::{self, BarrierSet};
+use crate::hotspot;
 use crate::lab::{Lab, Rider};
 use crate::settings::show;
 
@@ -50,7 +51,10 @@ pub fn collectors(lab: &dyn Lab, entry: &Section, top: &Section) -> Result<Vec<V
     let roots = scope.line(ROOTS.name).map(|_| ROOTS);
     let variants = multiply(variants, entry.line, |variant| options(variant, roots.as_slice(), scope))?;
     let riders = chosen_riders(lab, scope)?;
-    multiply(variants, entry.line, |variant| {
+    multiply(variants, entry.line, |mut variant| {
+        if variant.name == hotspot::NAME && variant.label.is_none() {
+            variant.label = Some(format!("{} {}", variant.name, variant.options.word(&hotspot::GC)));
+        }
         multiply(riders.iter().collect(), entry.line, |rider| with_rider(variant.clone(), *rider, scope))
     })
 }
@@ -88,9 +92,9 @@ pub fn options(start: Variant, settings: &[Setting], scope: Scope<'_>) -> Result
         variants = multiply(variants, scope.line(setting.name).unwrap_or(scope.top.line), |variant| {
             let with = |value| {
                 let mut variant = variant.clone();
-                variant
-                    .facts
-                    .push((setting.name, format!("{}={}", setting.name, show(value, &setting.kind))));
+                let shown = show(value, &setting.kind);
+                let words = if shown.is_empty() { shown } else { format!("{}={shown}", setting.name) };
+                variant.facts.push((setting.name, words));
                 variant.options.0.insert(setting.name.to_owned(), value.clone());
                 variant
             };

@@ -10,6 +10,9 @@ use super::error::{Mistake, Result, quote, unknown};
 use super::yaml::Node;
 use crate::settings::{describe, show};
 
+/// The characters of a name or label.
+pub const MAX_CAPTION: usize = 100;
+
 /// The value of a setting, within its range.
 pub fn read(node: &Node, setting: &Setting) -> Result<Value> {
     let (key, text) = (setting.name, node.text(setting.name)?);
@@ -67,10 +70,9 @@ pub fn duration(node: &Node, key: &str) -> Result<Duration> {
 
 /// A name or label.
 pub fn caption(node: &Node, key: &str) -> Result<String> {
-    const MAX_CHARACTERS: usize = 100;
     let text = node.text(key)?;
-    if text.chars().count() > MAX_CHARACTERS || text.contains(char::is_control) {
-        let message = format!("`{key}` must be one line of at most {MAX_CHARACTERS} characters");
+    if text.chars().count() > MAX_CAPTION || text.contains(char::is_control) {
+        let message = format!("`{key}` must be one line of at most {MAX_CAPTION} characters");
         return Err(Mistake::at(node.line, message));
     }
     Ok(text.to_owned())

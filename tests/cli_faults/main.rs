@@ -1,116 +1,36 @@
 //! The command over a lab whose collectors misbehave to order. With `AS_GCLAB` set, this program is that
 //! command, as a user's crate would be.
 
+mod calibration;
+#[path = "../cli_support/mod.rs"]
 mod cli_support;
+mod lab;
+mod resume;
+mod stall;
 
-use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
-use std::process::{self, Command, ExitCode, Stdio};
+use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, hint, thread};
 
 use cli_support::Desk;
-use gclab_harness::lab::{Configuration, Failure, Lab, Measurement};
-use gclab_report::trace::empty_histogram;
-use gclab_runtime::events::{Event, EventKind};
-use gclab_runtime::options::Options;
-use gclab_runtime::plugin::{About, Refusal, Role};
 use libtest_mimic::{Arguments, Trial};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::json;
 
 const AS_GCLAB: &str = "GCLAB_TEST_AS_GCLAB";
 
-struct FaultyLab;
-
-impl gclab::cli::Checkable for FaultyLab {
-    fn subjects(&self) -> &gclab::verify::Subjects {
-        gclab::verify::Subjects::NONE
-    }
-}
-
-impl Lab for FaultyLab {
-    fn collectors(&self) -> Vec<About> {
-        let names = ["sound", "greedy", "wrong", "starved", "failing", "aborting", "quitting", "hanging"];
-        names.map(|name| About { name, summary: "", settings: &[] }).to_vec()
-    }
-
-    fn barriers(&self) -> Vec<(Role, About)> {
-        Vec::new()
-    }
-
-    fn workloads(&self) -> Vec<About> {
-        vec![About { name: "idle", summary: "", settings: &[] }]
-    }
-
-    fn default_barriers(&self, _: &str, _: &Options) -> BTreeMap<Role, String> {
-        BTreeMap::new()
-    }
-
-    fn check(&self, _: &Configuration) -> Result<(), Refusal> {
-        Ok(())
-    }
-
-    fn invoke(&self, configuration: &Configuration) -> Result<Measurement, Failure> {
-        match configuration.collector.as_str() {
-            "wrong" => return Ok(measurement(0xbad)),
-            "starved" => return Err(Failure::OutOfMemory),
-            "failing" => return Err(Failure::Crashed("slot 3 dangles".to_owned())),
-            "aborting" => {
-                println!("last words");
-                kill_process(rustix::process::getpid(), Signal::KILL).unwrap();
-            }
-            "quitting" => process::exit(0),
-            "hanging" => {
-                let lock = fs::File::create("alive").unwrap();
-                lock.lock().unwrap();
-                fs::write("started", "").unwrap();
-                thread::sleep(Duration::from_secs(120));
-            }
-            "greedy" => drop(hint::black_box(vec![1_u8; 100 << 20])),
-            _ => println!("a plug-in may print"),
-        }
-        Ok(measurement(configuration.seed))
-    }
-}
-
-fn measurement(checksum: u64) -> Measurement {
-    let ms = Duration::from_millis;
-    let event = |name, kind| Event::new(name, ms(1), kind);
-    let mut latencies = empty_histogram();
-    (1..=1000).for_each(|ns| latencies.record(ns).unwrap());
-    Measurement {
-        checksum,
-        wall: ms(40),
-        cpu: ms(50),
-        collector_cpu: Some(ms(15)),
-        latencies,
-        events: vec![
-            event("young", EventKind::Pause(ms(2))),
-            event("young", EventKind::Pause(ms(3))),
-            event("mark", EventKind::Phase(ms(6))),
-            event("full", EventKind::Pause(ms(7))),
-            event("allocation", EventKind::Stall(ms(4))),
-        ],
-        counters: [("promotion_failures".to_owned(), 1), ("young_collections".to_owned(), 2)].into(),
-        allocated_objects: 5,
-        allocated_bytes: 80,
-        metadata_bytes: 9,
-        profile: BTreeMap::new(),
-    }
-}
-
 fn main() -> ExitCode {
-    if env::var_os(AS_GCLAB).is_some() {
+    if let Some(which) = env::var_os(AS_GCLAB) {
         // A script that runs the tests in the background has SIGINT ignored; a terminal does not.
         // SAFETY: no handler is installed, and no other thread runs yet.
         unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
         // Makes the parent large, which must not show in its children's peak.
         let _ballast = env::args().any(|word| word == "run").then(|| hint::black_box(vec![1_u8; 64 << 20]));
-        return gclab::cli::main(&FaultyLab);
+        return if which == stall::LAB { stall::main() } else { gclab::cli::main(&lab::FaultyLab) };
     }
     macro_rules! trials {
-        ($($test:ident),*) => { vec![$(Trial::test(stringify!($test), || { $test(desk()); Ok(()) })),*] };
+        ($($test:path),*) => { vec![$(Trial::test(stringify!($test), || { $test(desk()); Ok(()) })),*] };
     }
     let trials = trials![
         a_record_has_what_was_measured,
@@ -121,7 +41,19 @@ fn main() -> ExitCode {
         configurations_are_interleaved,
         results_are_never_overwritten,
         ctrl_c_leaves_no_child,
-        a_killed_parent_leaves_no_child_and_a_readable_folder
+        a_killed_parent_leaves_no_child_and_a_readable_folder,
+        a_profile_and_an_idle_control_are_recorded,
+        resume::a_killed_campaign_goes_on_where_it_stopped,
+        resume::a_run_that_is_told_to_end_is_no_result,
+        resume::a_full_disk_loses_nothing_wherever_it_strikes,
+        resume::invocations_can_be_added_and_failures_are_not_repeated,
+        resume::the_keys_of_the_report_rerun_nothing,
+        resume::nothing_else_mixes_in,
+        resume::a_second_writer_is_refused,
+        calibration::all_collectors_get_the_same_bytes,
+        calibration::all_collectors_get_the_same_load,
+        calibration::what_cannot_be_calibrated_is_an_error_and_can_be_corrected,
+        stall::a_stall_shows_in_the_tail_with_the_right_weight
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
@@ -193,13 +125,22 @@ fn configurations_are_interleaved(desk: Desk) {
 }
 
 fn results_are_never_overwritten(desk: Desk) {
-    desk.run(&experiment("sound", "name: ../../up\ninvocations: 1")).expect(0, &[]);
-    let before = desk.read("out/runs.jsonl");
-    desk.gclab("run test.yaml --out out").expect(2, &["never overwritten"]);
-    desk.gclab("report out").expect(0, &["sound"]);
-    assert_eq!(desk.read("out/runs.jsonl"), before);
+    fs::create_dir(desk.path("out")).unwrap();
+    fs::write(desk.path("out/thesis.tex"), "").unwrap();
+    desk.run(&experiment("sound", "name: ../../up\ninvocations: 1")).expect(2, &["never overwritten"]);
+    assert_eq!(fs::read_dir(desk.path("out")).unwrap().count(), 1);
     desk.gclab("run test.yaml").expect(0, &["results/local/up\n"]);
-    desk.gclab("run test.yaml").expect(0, &["results/local/up-2\n"]);
+    desk.run(&experiment("sound", "name: ../../up\ninvocations: 1\nseed: 2")).expect(2, &[]);
+    desk.gclab("run test.yaml").expect(0, &["`seed` was 1 and is now 2", "results/local/up-2\n"]);
+    desk.gclab("run test.yaml").expect(0, &["all are done", "results/local/up-2\n"]);
+}
+
+fn a_profile_and_an_idle_control_are_recorded(desk: Desk) {
+    desk.run(&experiment("sound, slow", "profile: true\ninvocations: 1")).expect(0, &["and 1 profile"]);
+    desk.gclab("run test.yaml --out out").expect(0, &["all are done"]);
+    assert_eq!(desk.column("profile"), [false, false]);
+    assert_eq!(desk.column_of("profiles", "figures"), [json!({"loads": 1.5})]);
+    assert!(desk.column_of("noise", "watched_ns")[0].as_u64() >= Some(100_000_000));
 }
 
 fn ctrl_c_leaves_no_child(desk: Desk) {
@@ -213,16 +154,22 @@ fn a_killed_parent_leaves_no_child_and_a_readable_folder(desk: Desk) {
 
 /// Signals a campaign whose child hangs, and sees that child release its lock.
 fn interrupt(desk: &Desk, signal: fn(Pid)) {
-    fs::write(desk.path("test.yaml"), experiment("sound, hanging", "")).unwrap();
-    let mut command = desk.command("run test.yaml --out out");
-    let mut parent = command.process_group(0).stderr(Stdio::null()).spawn().unwrap();
-    eventually("the child starts", || desk.path("started").exists());
+    let mut parent = hang(desk);
     let lock = fs::File::open(desk.path("alive")).unwrap();
     assert!(lock.try_lock().is_err());
     signal(Pid::from_child(&parent));
     eventually("the child ends", || lock.try_lock().is_ok());
     parent.wait().unwrap();
     assert_eq!(desk.column("status"), ["ok"]);
+}
+
+/// Starts a campaign, and returns when its second run hangs.
+fn hang(desk: &Desk) -> Child {
+    fs::write(desk.path("test.yaml"), experiment("sound, hanging", "")).unwrap();
+    let parent =
+        desk.command("run test.yaml --out out").process_group(0).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the child starts", || fs::read(desk.path("started")).is_ok_and(|id| !id.is_empty()));
+    parent
 }
 
 fn eventually(what: &str, condition: impl Fn() -> bool) {
