@@ -9,6 +9,10 @@ collectors:
   - {name: hotspot, gc: parallel}
   - g1
   - {name: hotspot, gc: g1}
+  - zgc
+  - {name: hotspot, gc: zgc}
+  - shenandoah
+  - {name: hotspot, gc: shenandoah}
   - cms
   # CMS left HotSpot with JDK 14, so its twin needs an older one:
   # - {name: hotspot, gc: cms, java_home: /usr/lib/jvm/java-11-openjdk-amd64}

@@ -108,9 +108,9 @@ fn references_are_wide_only_where_they_must_be() {
 }
 
 #[test]
-fn each_workload_configuration_is_profiled_once() {
+fn a_profile_is_added_where_it_is_asked_for() {
     let text = "collectors: [serial, mark-compact]\nworkloads: {name: trees, ops: [1, 2]}\nprofile: true";
-    assert_eq!(experiment(text).unwrap().runs.profiled, [1, 3].into());
+    assert_eq!(experiment(text).unwrap().runs.profiled, [1, 2, 3, 4].into());
     let text = "collectors: [serial, {name: mark-compact, profile: true}]\nworkloads: [trees, cache]";
     assert_eq!(experiment(text).unwrap().runs.profiled, [2, 4].into());
 }

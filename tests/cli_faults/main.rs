@@ -136,10 +136,10 @@ fn results_are_never_overwritten(desk: Desk) {
 }
 
 fn a_profile_and_an_idle_control_are_recorded(desk: Desk) {
-    desk.run(&experiment("sound, slow", "profile: true\ninvocations: 1")).expect(0, &["and 1 profile"]);
+    desk.run(&experiment("sound, slow", "profile: true\ninvocations: 1")).expect(0, &["and 2 profiles"]);
     desk.gclab("run test.yaml --out out").expect(0, &["all are done"]);
     assert_eq!(desk.column("profile"), [false, false]);
-    assert_eq!(desk.column_of("profiles", "figures"), [json!({"loads": 1.5})]);
+    assert_eq!(desk.column_of("profiles", "figures"), vec![json!({"loads": 1.5}); 2]);
     assert!(desk.column_of("noise", "watched_ns")[0].as_u64() >= Some(100_000_000));
 }
 

@@ -48,6 +48,8 @@ pub fn settle(lab: &dyn Lab, folder: &Folder, plan: &Plan) -> Result<Vec<Setting
                 settings.heap_bytes = ((multiple * minimum as f64) as u64).next_multiple_of(step);
                 if plan.runs.any_width.contains(&settings.configuration) {
                     fit::widen(lab, settings);
+                    let width = format!("references={}", settings.references);
+                    settings.label = settings.label.replace("references=narrow", &width);
                 }
                 calibration.check(settings)?;
             }

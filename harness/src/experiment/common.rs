@@ -73,7 +73,7 @@ pub const INVOCATIONS: Setting = Setting {
 /// Whether to add an untimed run that counts. It cannot be swept.
 pub const PROFILE: Setting = Setting {
     name: "profile",
-    help: "add an untimed run of each workload that counts what it does",
+    help: "add an untimed run of each configuration that counts what its workload does",
     kind: Kind::Flag { default: false },
 };
 

@@ -1,6 +1,6 @@
 //! Pairs every collector with every workload, and checks that each pair can run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use gclab_report::checksums::Work;
@@ -60,20 +60,25 @@ impl Plan<'_> {
         let labels = labels::finish(&candidates.iter().map(|candidate| &candidate.label).collect::<Vec<_>>());
         let workload_labels =
             labels::finish(&candidates.iter().map(|candidate| &candidate.workload_label).collect::<Vec<_>>());
-        let (mut runs, mut asking) = (Runs::default(), Vec::new());
+        let (mut runs, asks_for_profile) = (Runs::default(), candidates.iter().any(|it| it.profile));
         let labelled = candidates.into_iter().zip(labels.into_iter().zip(workload_labels));
         for (configuration, (candidate, (label, workload_label))) in (1..).zip(labelled) {
             if candidate.any_width {
                 runs.any_width.insert(configuration);
             }
-            if candidate.profile {
-                asking.push(configuration - 1);
+            if candidate.profile && candidate.settings.collector != hotspot::NAME {
+                runs.profiled.insert(configuration);
             }
             let settings = Settings { configuration, label, workload_label, ..candidate.settings };
             runs.configurations.push(self.with_versions(settings));
         }
-        runs.profiled =
-            self.profiled(&asking.iter().map(|&index| &runs.configurations[index]).collect::<Vec<_>>())?;
+        if asks_for_profile && runs.profiled.is_empty() {
+            let line = self.top.peek(PROFILE.name).map_or(self.top.line, |field| field.line);
+            return Err(Mistake::at(
+                line,
+                "`profile` needs one of gclab's own collectors: a JVM counts nothing",
+            ));
+        }
         runs.heap_searches = self.heap_searches(&runs)?;
         Ok(runs)
     }
@@ -178,17 +183,6 @@ impl Plan<'_> {
         let versions = self.lab.versions(&configuration(&settings));
         settings.collector_options.extend(versions.into_iter().map(|(name, it)| (name, Scalar::Word(it))));
         settings
-    }
-
-    /// A JVM counts nothing, so a workload is profiled under the first other collector that asks for it.
-    fn profiled(&self, asking: &[&Settings]) -> Result<BTreeSet<usize>> {
-        let natives = asking.iter().rev().filter(|settings| settings.collector != hotspot::NAME);
-        let firsts: BTreeMap<_, _> = natives.map(|it| (&it.workload_label, it.configuration)).collect();
-        if asking.iter().all(|settings| firsts.contains_key(&settings.workload_label)) {
-            return Ok(firsts.into_values().collect());
-        }
-        let line = self.top.peek(PROFILE.name).map_or(self.top.line, |field| field.line);
-        Err(Mistake::at(line, "`profile` needs one of gclab's own collectors, since a JVM counts nothing"))
     }
 
     fn refuse_strays(&self) -> Result<()> {
