@@ -13,7 +13,10 @@ use hdrhistogram::serialization::{Deserializer, V2DeflateSerializer};
 /// HdrHistogram's tools assume that values are nanoseconds and show them as milliseconds.
 const NS_PER_MS: f64 = 1e6;
 const TICKS_PER_HALF_DISTANCE: f64 = 5.0;
-const LEGEND: &str = r#""StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram""#;
+/// How an interval log begins.
+pub const HEADER: &str = r#"#[Histogram log format version 1.3]
+"StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram"
+"#;
 
 /// One line of an interval log.
 pub struct Interval {
@@ -25,7 +28,12 @@ pub struct Interval {
 
 /// An interval log.
 pub fn log(intervals: impl IntoIterator<Item = Interval>) -> Result<Vec<u8>> {
-    let mut bytes = format!("#[Histogram log format version 1.3]\n{LEGEND}\n").into_bytes();
+    Ok([HEADER.as_bytes(), &lines(intervals)?].concat())
+}
+
+/// The lines of an interval log that follow its [`HEADER`].
+pub fn lines(intervals: impl IntoIterator<Item = Interval>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
     let mut serializer = V2DeflateSerializer::new();
     let mut writer = IntervalLogWriterBuilder::new()
         .with_max_value_divisor(NS_PER_MS)

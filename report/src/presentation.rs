@@ -86,6 +86,10 @@ pub enum Kind {
     Stall,
     /// A histogram of latency or service time.
     Histogram,
+    /// A histogram of pauses.
+    PauseHistogram,
+    /// A histogram of stalls.
+    StallHistogram,
     /// Minimum and bounded mutator utilization.
     Utilization,
     /// Time in pauses, by phase.

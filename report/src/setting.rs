@@ -20,7 +20,7 @@ pub struct Value {
 
 /// A setting's name in its usual spelling.
 pub fn key(text: &str) -> String {
-    text.trim().to_lowercase().replace('-', "_")
+    text.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
 /// A setting's value, if this configuration has it.
@@ -41,7 +41,7 @@ pub fn get(settings: &Settings, name: &str) -> Option<Value> {
         ("seed", ..) => word(&settings.seed.to_string()),
         ("references", ..) => word(&settings.references),
         ("check_heap", ..) => word(&settings.check_heap.to_string()),
-        ("measure", ..) => word(&settings.rider.as_ref()?.barrier),
+        ("measure", ..) => word(settings.rider.as_ref().map_or("none", |rider| &rider.barrier)),
         ("active", ..) if settings.rider.is_some() => word(&settings.rider.as_ref()?.active.to_string()),
         (role, ..) if settings.barriers.contains_key(role) => word(&settings.barriers[role]),
         _ => match settings.workload_options.get(&name).or(settings.collector_options.get(&name))? {
@@ -64,11 +64,25 @@ fn assignment(label: &str, name: &str, amount: Option<u64>) -> Option<Range<usiz
     let start = label.rfind(&format!(" {name}="))?;
     let value = start + name.len() + 2;
     let time = amount.map(|ns| humantime::format_duration(Duration::from_nanos(ns)).to_string());
-    let length = match time.filter(|time| label[value..].starts_with(time)) {
+    let is_whole = |time: &String| format!("{} ", &label[value..]).starts_with(&format!("{time} "));
+    let length = match time.filter(is_whole) {
         Some(time) => time.len(),
         None => label[value..].find(' ').unwrap_or(label.len() - value),
     };
     Some(start..value + length)
+}
+
+/// Removes from one of a configuration's labels the words that give this setting, and returns them.
+pub fn take(label: &mut String, settings: &Settings, name: &str) -> Option<String> {
+    let (name, value) = (key(name), get(settings, name)?);
+    let bare = || {
+        let sign = if name == "measure" { "+" } else { settings.barriers.get(&name).map(|_| "")? };
+        let word = format!(" {sign}{}", value.text);
+        let start = format!("{label} ").rfind(&format!("{word} "))?;
+        Some(start..start + word.len())
+    };
+    let words = assignment(label, &name, value.number.map(|number| number as u64)).or_else(bare)?;
+    Some(label.drain(words).skip(1).collect())
 }
 
 /// Whether a configuration has the value that an experiment file writes as `text`.
@@ -91,7 +105,7 @@ fn readings(text: &str) -> impl Iterator<Item = f64> {
     let text = text.to_lowercase().replace('_', "");
     let plain = |text: &str| text.trim().parse::<f64>().ok();
     let readings = [
-        plain(text.trim_end_matches('x')),
+        plain(text.trim_end_matches(['x', '×'])),
         text.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok()).map(|it| it as f64),
         text.strip_suffix('%').and_then(plain).map(|percent| percent / 100.0),
         parse_size::Config::new()

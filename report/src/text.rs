@@ -1,13 +1,20 @@
 //! Numbers and users' text, as tables, figures and file names show them.
 
+use std::collections::BTreeMap;
+
 /// Nanoseconds as milliseconds, to three significant digits or the whole millisecond.
 pub fn milliseconds(ns: f64) -> String {
-    if ns == 0.0 {
-        return "0".to_owned();
-    }
-    let ms = ns / 1e6;
-    let decimals = (2.0 - ms.log10().floor()).clamp(0.0, 6.0) as usize;
-    format!("{ms:.decimals$}")
+    format!("{:.*}", decimals(ns / 1e6).min(6), ns / 1e6)
+}
+
+/// A number to three significant digits, or whole if it has more.
+pub fn significant(number: f64) -> String {
+    format!("{number:.*}", decimals(number))
+}
+
+/// How many decimals give a number three significant digits.
+pub(crate) fn decimals(number: f64) -> usize {
+    if number == 0.0 { 0 } else { (2.0 - number.abs().log10().floor()).clamp(0.0, 12.0) as usize }
 }
 
 /// A size in the largest binary unit that shows it exactly.
@@ -44,7 +51,33 @@ pub fn trimmed(number: f64) -> String {
 
 /// The distinct texts in their order, with commas between.
 pub fn listed(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut seen = std::collections::BTreeSet::new();
-    let texts = texts.into_iter().map(|text| text.as_ref().to_owned());
-    texts.filter(|text| seen.insert(text.clone())).collect::<Vec<_>>().join(", ")
+    let groups = grouped(texts, |text| text.as_ref().to_owned());
+    groups.into_iter().map(|(text, _)| text).collect::<Vec<_>>().join(", ")
+}
+
+/// The items that share each key, in the order in which the keys first appear.
+pub(crate) fn grouped<T, K: Ord + Clone>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<(K, Vec<T>)> {
+    let (mut groups, mut places) = (Vec::<(K, Vec<T>)>::new(), BTreeMap::new());
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert_with_key(|key| {
+            groups.push((key.clone(), Vec::new()));
+            groups.len() - 1
+        });
+        groups[place].1.push(item);
+    }
+    groups
+}
+
+/// Text for XML or HTML, between tags or quotes. XML has no way to write U+FFFE and U+FFFF.
+pub(crate) fn markup(text: &str) -> String {
+    let plain = one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    plain.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// Stands in for a character that a font lacks.
+pub(crate) fn code_point(character: char) -> String {
+    format!("[U+{:04X}]", u32::from(character))
 }

@@ -1,16 +1,12 @@
-//! From records to summaries, histograms and figures.
-
-use std::fs;
-use std::time::Duration;
+//! Records, their checksums and their histograms.
 
 use gclab_report::checksums::judge;
-use gclab_report::folder::{Build, Folder, Host, Manifest};
 use gclab_report::record::{FORMAT, Metrics, Record, Scalar, Settings, Status};
 use gclab_report::text::{milliseconds, slug};
-use gclab_report::trace::{Histograms, empty_histogram};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tempfile::TempDir;
+
+use crate::made_up::{Results, Run, settings};
 
 fn record(collector: &str, checksum: &str) -> Record {
     let settings = Settings {
@@ -35,27 +31,13 @@ fn record(collector: &str, checksum: &str) -> Record {
     }
 }
 
-/// A folder with one configuration, and an invocation for each list of latencies.
-fn folder(label: &str, invocations: &[(&str, Vec<u64>)]) -> (TempDir, Folder) {
-    let directory = TempDir::new().unwrap();
-    let folder = Folder::at(directory.path());
-    let settings = Settings { invocations: invocations.len() as u64, ..record(label, "").settings };
-    let (build, host, configurations) = (Build::default(), Host::default(), vec![settings.clone()]);
-    folder
-        .create(&Manifest { format: FORMAT, name: "test".to_owned(), build, host, configurations }, "")
-        .unwrap();
-    for (invocation, (checksum, samples)) in (1..).zip(invocations) {
-        let mut latency = empty_histogram();
-        samples.iter().for_each(|&ns| latency.record(ns).unwrap());
-        let histograms = Histograms { latency, pause: empty_histogram(), stall: empty_histogram() };
-        histograms.write(&folder.invocation_stem(&settings, invocation), Duration::ZERO).unwrap();
-        folder.append(&Record { settings: settings.clone(), invocation, ..record(label, checksum) }).unwrap();
-    }
-    (directory, folder)
-}
-
-fn read(folder: &Folder, name: &str) -> String {
-    fs::read_to_string(folder.path().join(name)).unwrap()
+/// A folder with one configuration, and an invocation for each checksum and list of latencies.
+fn results(invocations: &[(&str, Vec<u64>)]) -> Results {
+    let run = |(checksum, samples): &(&str, Vec<u64>)| {
+        let metrics = Metrics { checksum: (*checksum).to_owned(), ..Metrics::default() };
+        Run { metrics, latencies: samples.iter().map(|&ns| (ns, 1)).collect(), ..Run::taking(0.0) }
+    };
+    Results::new([(settings("a", "work"), invocations.iter().map(run).collect())])
 }
 
 fn blamed(mut records: Vec<Record>) -> Vec<bool> {
@@ -89,31 +71,23 @@ fn only_runs_of_the_same_work_are_compared() {
 #[test]
 fn percentiles_pool_the_samples_of_the_runs_that_are_ok() {
     let runs = [("x", vec![1000; 98]), ("x", vec![1500, 2000]), ("y", vec![9_000_000])];
-    let (_directory, folder) = folder("a", &runs);
-    let report = gclab_report::write(&folder).unwrap();
+    let report = gclab_report::write(&results(&runs).folder).unwrap();
     let row = report.summary.lines().find(|line| line.contains("2/3")).unwrap();
     assert_eq!(
-        row.split_whitespace().collect::<Vec<_>>()[4..8],
-        ["0.00100", "0.00150", "0.00200", "0.00200"]
+        row.split_whitespace().collect::<Vec<_>>()[5..9],
+        ["0.00100", "0.00150*", "0.00200*", "0.00200"]
     );
     assert!(!report.succeeded && report.summary.contains("1 wrong-checksum"));
 }
 
 #[test]
-fn a_label_stays_text() {
-    let (_directory, folder) = folder("../<b> & $x$", &[("x", vec![1])]);
-    assert!(gclab_report::write(&folder).unwrap().summary.contains("../<b> & $x$"));
-    assert!(read(&folder, "figures/01-work.service-time.svg").contains("../&lt;b&gt; &amp; $x$"));
-    assert!(folder.path().join("histograms/001-work-b-x.pause.hlog").exists());
-}
-
-#[test]
 fn a_torn_last_line_is_a_run_that_did_not_happen_and_other_damage_is_refused() {
-    let (_directory, folder) = folder("a", &[("x", vec![1]), ("x", vec![1])]);
-    let intact = read(&folder, "runs.jsonl");
+    let results = results(&[("x", vec![1]), ("x", vec![1])]);
+    let intact = results.read("runs.jsonl");
     let report = |text: &str| {
-        fs::write(folder.path().join("runs.jsonl"), text).unwrap();
-        gclab_report::write(&folder).map_or_else(|error| format!("{error:#}"), |report| report.summary)
+        results.write("runs.jsonl", text);
+        gclab_report::write(&results.folder)
+            .map_or_else(|error| format!("{error:#}"), |report| report.summary)
     };
     assert!(report(&intact[..intact.len() - 20]).contains("1 not run"));
     assert!(report(&intact.replace("wall_ns", "w")).contains("runs.jsonl:1: the run is `ok` but lacks"));
@@ -138,11 +112,11 @@ proptest! {
     ) {
         let spread = |run: &Vec<(u32, u64)>| ("x", run.iter().map(|(shift, ns)| (1 << shift) + ns).collect());
         let runs: Vec<(&str, Vec<u64>)> = runs.iter().map(spread).collect();
-        let (_directory, folder) = folder("a", &runs);
-        gclab_report::write(&folder).unwrap();
+        let results = results(&runs);
+        gclab_report::write(&results.folder).unwrap();
         let mut samples: Vec<u64> = runs.into_iter().flat_map(|run| run.1).collect();
         samples.sort_unstable();
-        let table = read(&folder, "histograms/001-work-a.service-time.hgrm");
+        let table = results.read("histograms/001-work-a.service-time.hgrm");
         let mut last_quantile = 0.0;
         for row in table.lines().skip(2).filter(|row| !row.starts_with('#')) {
             let cells: Vec<f64> = row.split_whitespace().map(|cell| cell.parse().unwrap()).collect();
