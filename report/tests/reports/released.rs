@@ -52,7 +52,7 @@ fn a_released_folder_opens_whole() {
                 .sum::<Option<f64>>()
                 .map_or(String::new(), |sum| format!("{:.3}", sum / 2e6))
         };
-        assert_eq!(results.numbers("summary", column), (1..=8).map(mean).collect::<Vec<_>>());
+        assert_eq!(results.numbers("summary", column), [1, 3, 2, 4, 5, 7, 6, 8].map(mean));
     }
     assert!(results.prose("02-cache-rate-0-heap-12MiB.service-time").contains("CMS &amp; co (n = 120000)"));
     assert!(results.prose("04-cache-rate-400000-heap-12MiB.phases").contains("remembered set"));
