@@ -60,15 +60,18 @@ impl<'c, M: Memory> Moving<'c, M> {
 
     /// Runs all that comes before the stretch.
     pub fn approach<E: Engine>(&self, stretch: Stretch) {
+        E::note(|| Note::Telling(false).into());
         (0..stretch.earlier_cycles).for_each(|_| self.run_until::<E>(&self.cycle(), self.first));
         if stretch.from != self.first {
             self.run_until::<E>(&self.cycle(), stretch.from);
         }
         assert_eq!(self.steps.next_step(), stretch.from, "the cycle never came to that step");
+        E::note(|| Note::Telling(true).into());
     }
 
     /// Ends the cycle under way. A whole one follows, which meets the pointers that the other left.
     pub fn finish<E: Engine>(&self) {
+        E::note(|| Note::Telling(false).into());
         let cycles = 1 + usize::from(self.steps.next_step() != self.first);
         (0..cycles).for_each(|_| self.run_until::<E>(&self.cycle(), self.first));
     }

@@ -75,7 +75,7 @@ impl<'a> Witness<'a> {
         Some(
             identity
                 .filter(|&identity| identity < self.identities())
-                .expect("a reference leads to no object"),
+                .expect("A mutator got a reference to something that is no object."),
         )
     }
 
@@ -124,7 +124,11 @@ impl<'a> Witness<'a> {
     ) -> Value {
         let (identity, place) = (identity?, place?);
         let known = places.insert(identity, place);
-        assert!(known.is_none_or(|known| known == place), "{} has two copies", self.name(Some(identity)));
+        assert!(
+            known.is_none_or(|known| known == place),
+            "{} has two copies in use.",
+            self.name(Some(identity))
+        );
         known.is_none().then_some(identity)
     }
 

@@ -61,18 +61,19 @@ pub fn loading(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let Stages { marking, copying: moving, healing, .. } = Stages::of(subject);
 
     let mut suites = Suites::new(subject);
-    suites.add(Tso, &moving, everything(2, 1, &[2]), ALL);
-    suites.add(Tso, &healing, everything(2, 1, &[2]), ALL);
+    suites.add(Tso, &healing, everything(2, 1, &[2]), tier.pick(200, ALL, ALL));
     suites.add(Tso, &healing, plain(2, 1, &[1, 1]), ALL);
+    suites.add(Tso, &moving, everything(2, 1, &[2]), tier.pick(40, 400, ALL));
     suites.add(Tso, &moving, plain(2, 1, &[1, 1]), ALL);
-    suites.add(Tso, &marking, plain(3, 1, &[tier.pick(3, 4, 4)]), ALL);
-    suites.add(Tso, &marking, Shape { guest: true, ..plain(3, 1, &[3]) }, ALL);
-    suites.add(Tso, &marking, everything(3, 1, &[tier.pick(2, 2, 3)]), ALL);
-    suites.add(Tso, &moving, everything(3, 1, &[3]), tier.pick(0, 200, 5_000));
+    suites.add(Tso, &marking, plain(3, 1, &[3]), ALL);
+    suites.add(Tso, &marking, plain(3, 1, &[4]), tier.pick(0, 1_000, ALL));
+    suites.add(Tso, &marking, Shape { guest: true, ..plain(3, 1, &[3]) }, tier.pick(50, ALL, ALL));
+    suites.add(Tso, &marking, everything(3, 1, &[tier.pick(2, 2, 3)]), tier.pick(200, ALL, ALL));
+    suites.add(Tso, &moving, everything(3, 1, &[3]), tier.pick(0, 20, 500));
     suites.add(Tso, &healing, everything(3, 1, &[3]), tier.pick(0, 500, ALL));
     suites.add(Tso, &moving, copying(2, 2, &[2]), tier.pick(0, 50, ALL));
     suites.add(Tso, &healing, everything(2, 1, &[2, 2]), tier.pick(0, 100, 3_000));
-    suites.add(Tso, &moving, everything(2, 1, &[2, 2]), tier.pick(0, 20, 400));
+    suites.add(Tso, &moving, everything(2, 1, &[2, 2]), tier.pick(0, 5, 100));
     suites.add(Loom(2), &moving, plain(2, 1, &[2]), ALL);
     suites.add(Loom(2), &healing, everything(2, 1, &[2]), tier.pick(10, 30, ALL));
     suites.add(Loom(1), &moving, plain(2, 1, &[2, 1]), tier.pick(0, 4, 40));

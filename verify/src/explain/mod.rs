@@ -16,6 +16,8 @@ use crate::scenario::Scenario;
 pub(crate) enum Note {
     /// The heap is built.
     Start,
+    /// Whether the accesses that follow are worth telling. Those of a thread that runs alone may not be.
+    Telling(bool),
     /// The object at this byte has this name.
     Object(usize, String),
     /// A mutator begins this.
@@ -28,6 +30,7 @@ impl From<Note> for String {
     fn from(note: Note) -> Self {
         match note {
             Note::Start => "start".into(),
+            Note::Telling(is_telling) => format!("telling:{is_telling}"),
             Note::Object(offset, name) => format!("{offset}:{name}"),
             Note::Statement(text) => format!("statement:{text}"),
             Note::Phase(text) => format!("phase:{text}"),
@@ -39,6 +42,7 @@ impl Note {
     fn parse(text: &str) -> Option<Self> {
         Some(match text.split_once(':') {
             None => Self::Start,
+            Some(("telling", is_telling)) => Self::Telling(is_telling.parse().ok()?),
             Some(("statement", text)) => Self::Statement(text.into()),
             Some(("phase", text)) => Self::Phase(text.into()),
             Some((offset, name)) => Self::Object(offset.parse().ok()?, name.into()),

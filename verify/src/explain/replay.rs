@@ -49,6 +49,7 @@ pub struct Drawn {
 pub struct Replay<'a> {
     scenario: Option<&'a Scenario>,
     has_started: bool,
+    is_telling: bool,
     /// By offset in the heap.
     names: BTreeMap<usize, String>,
     /// What other threads can see of each mapping.
@@ -57,7 +58,13 @@ pub struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     pub fn new(scenario: Option<&'a Scenario>) -> Self {
-        Self { scenario, has_started: false, names: BTreeMap::new(), memory: HashMap::new() }
+        Self {
+            scenario,
+            has_started: false,
+            is_telling: true,
+            names: BTreeMap::new(),
+            memory: HashMap::new(),
+        }
     }
 
     pub fn follow(&mut self, step: &Step) -> Option<Line> {
@@ -67,7 +74,7 @@ impl<'a> Replay<'a> {
         {
             self.memory.insert((name, offset), value);
         }
-        let text = text.filter(|_| self.has_started)?;
+        let text = text.filter(|_| self.has_started && (self.is_telling || step.kind == Kind::Note))?;
         let actor = match self.scenario {
             Some(_) if step.thread == 0 => "collector".into(),
             Some(scenario) if step.thread <= scenario.mutators.len() => format!("mutator {}", step.thread),
@@ -115,6 +122,7 @@ impl<'a> Replay<'a> {
                         | "condemned regions"
                         | "tops at mark start"
                         | "regions with kept objects"
+                        | "region readers"
                         | "set counts",
                     ..
                 },
@@ -147,6 +155,15 @@ impl<'a> Replay<'a> {
             Note::Object(offset, name) => {
                 let text = format!("  {name} is born {}", color_name(self.color(offset)));
                 self.names.insert(offset, name);
+                Some(text)
+            }
+            Note::Telling(is_telling) => {
+                self.is_telling = is_telling;
+                None
+            }
+            Note::Phase(text) if text == "select" => {
+                // The regions of the last relocation may have been reused.
+                self.names.retain(|_, name| !name.starts_with("old "));
                 Some(text)
             }
             Note::Statement(text) | Note::Phase(text) => Some(text),
@@ -189,7 +206,7 @@ impl<'a> Replay<'a> {
         let live = *self.memory.get(&("marks", block * 16 + 8))?;
         let in_block = self.names.range(block * 64 * GRANULE..(block + 1) * 64 * GRANULE);
         let moved: Vec<_> = in_block
-            .filter(|(start, _)| self.color(**start) == Color::Black)
+            .filter(|(start, name)| self.color(**start) == Color::Black && !name.starts_with("old "))
             .map(|(&start, name)| (start, name.clone()))
             .collect();
         for (start, name) in &moved {
@@ -279,7 +296,8 @@ impl<'a> Replay<'a> {
                 Some(target),
             ))
         };
-        translated().or_else(unremembered).unwrap_or_else(|| (message.to_owned(), None))
+        let witnessed = || Some((message.split_once("witness.rs:")?.1.split_once(": ")?.1.to_owned(), None));
+        translated().or_else(unremembered).or_else(witnessed).unwrap_or_else(|| (message.to_owned(), None))
     }
 }
 
