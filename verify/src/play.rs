@@ -179,13 +179,17 @@ impl<'a, M: Memory> Play<'a, M> {
             }
         };
         let finish = may_pause.then(|| FinishLine::<M> { running: Monitor::new(runners), on_last: &on_last });
-        let finish = finish.as_ref();
+        // A stall ends before its cycle does, whose next pause needs the mutators safe.
+        let served =
+            is_served.then(|| FinishLine::<M> { running: Monitor::new(runners + 1), on_last: &|| () });
+        let cross = || finish.iter().chain(&served).for_each(FinishLine::cross);
 
         let cycle = stretch.map(|(moving, _)| moving.cycle());
         let mut residents = actors.iter_mut();
         let mut threads: Vec<Box<dyn FnMut() + '_>> = vec![Box::new(|| {
             if is_served {
-                return collector.run(side.context);
+                collector.run(side.context);
+                return side.context.blocking(|| served.iter().for_each(FinishLine::cross));
             }
             if is_refining {
                 E::note(|| Note::Phase("refinement".into()).into());
@@ -195,13 +199,13 @@ impl<'a, M: Memory> Play<'a, M> {
             stretch
                 .zip(cycle.as_ref())
                 .inspect(|((moving, stretch), cycle)| moving.run_until::<E>(cycle, stretch.until));
-            finish.inspect(|finish| side.context.blocking(|| finish.cross()));
+            may_pause.then(|| side.context.blocking(cross));
         })];
         for (index, program) in self.scenario.mutators.iter().enumerate() {
             threads.push(match (!program.is_guest).then(|| residents.next()).flatten() {
                 Some(actor) => Box::new(move || {
                     self.run_program::<E>(index, *actor, witness);
-                    finish.inspect(|finish| actor.blocking(&mut || finish.cross()));
+                    may_pause.then(|| actor.blocking(&mut || cross()));
                 }),
                 None => Box::new(move || {
                     heap.attach(&mut |actor| {
@@ -209,7 +213,7 @@ impl<'a, M: Memory> Play<'a, M> {
                         self.run_program::<E>(index, actor, witness);
                         E::note(|| Note::Statement("exit".into()).into());
                     });
-                    finish.inspect(|finish| finish.cross());
+                    cross();
                 }),
             });
         }

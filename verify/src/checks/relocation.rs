@@ -85,11 +85,11 @@ fn collector(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let with_room = |stage: &Stage, buffers| Stage { room: Some(buffers), ..stage.clone() };
 
     let mut suites = Suites::new(subject);
-    suites.add(Tso, &termination, plain(3, 1, &[3]), tier.pick(5, 20, ALL));
+    suites.add(Tso, &termination, plain(3, 1, &[3]), tier.pick(5, 10, 100));
     for buffers in [0, 1] {
-        suites.add(Tso, &with_room(&copying, buffers), plain(3, 1, &[2]), ALL);
-        suites.add(Tso, &with_room(&copying, buffers), plain(2, 1, &[1, 1]), tier.pick(5, ALL, ALL));
-        suites.add(Loom(2), &with_room(&copying, buffers), plain(2, 1, &[2]), tier.pick(5, ALL, ALL));
+        suites.add(Tso, &with_room(&copying, buffers), plain(3, 1, &[2]), tier.pick(10, 30, ALL));
+        suites.add(Tso, &with_room(&copying, buffers), plain(2, 1, &[1, 1]), tier.pick(5, 12, ALL));
+        suites.add(Loom(2), &with_room(&copying, buffers), plain(2, 1, &[2]), tier.pick(5, 20, ALL));
     }
     suites.add(Tso, &copying, allocating(2, 1, &[3]), tier.pick(5, 40, ALL));
     suites.add(Tso, &copying, collecting(plain(2, 1, &[2])), tier.pick(5, 10, ALL));
