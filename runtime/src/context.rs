@@ -84,7 +84,7 @@ impl<'a, M: Memory> Context<'a, M> {
 
     /// Waits for the collector in a safe region, and records that as a stall.
     pub fn stall<R>(&self, cause: &'static str, wait: impl FnOnce() -> R) -> R {
-        self.events().timed(cause, EventKind::Stall, || self.blocking(wait))
+        self.events().stall(cause, || self.blocking(wait))
     }
 
     /// Runs `wait`, which must not touch the heap, in a safe region.

@@ -87,9 +87,10 @@ impl Events {
         self.timed(name, EventKind::Phase, work)
     }
 
-    /// Records that a mutator waited for the collector inside a barrier, where it had no context.
-    pub fn stalled(&self, cause: &'static str, wait: Range<Instant>) {
-        self.record(Event::new(cause, wait.start - self.origin, EventKind::Stall(wait.end - wait.start)));
+    /// Runs `wait` and records it as one stall. Unlike [`Context::stall`](crate::context::Context::stall) it
+    /// does not make the thread safe.
+    pub fn stall<R>(&self, cause: &'static str, wait: impl FnOnce() -> R) -> R {
+        self.timed(cause, EventKind::Stall, wait)
     }
 
     /// The events so far, in the order in which they ended.

@@ -157,7 +157,7 @@ impl<M: Memory> Running<M> {
         let page = config.polls_by_page().then(PollingPage::new).transpose();
         let page = page.map_err(|error| Refusal::new(POLL.name, format!("cannot map the page: {error}")))?;
         let timeout = Duration::from_nanos(config.options.number(&SAFEPOINT_TIMEOUT));
-        let mut setup = Setup { arena, config, resources: Vec::new() };
+        let mut setup = Setup::new(arena, config);
         let (collector, cpu) = CpuAccount::open(|| {
             (collector.build)(&mut CollectorSetup { setup: &mut setup, contract, build_barriers })
         });
@@ -166,7 +166,7 @@ impl<M: Memory> Running<M> {
             arena,
             safepoints: Safepoints::new(page, timeout),
             globals: Globals::new(),
-            events: Events::default(),
+            events: setup.events(),
             cpu,
             check_heap: config.check_heap,
             checker: Default::default(),

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::address::{Address, GRANULE};
 use crate::arena::Arena;
+use crate::events::Events;
 use crate::heap::HeapConfig;
 use crate::memory::{Atomic, Mapping, Memory, Monitor, Word};
 use crate::options::Options;
@@ -22,9 +23,20 @@ pub struct Setup<'a, M: Memory> {
     pub(crate) arena: Arena<M>,
     pub(crate) config: &'a HeapConfig,
     pub(crate) resources: Vec<Resource>,
+    events: Shared<Events>,
 }
 
-impl<M: Memory> Setup<'_, M> {
+impl<'a, M: Memory> Setup<'a, M> {
+    pub(crate) fn new(arena: Arena<M>, config: &'a HeapConfig) -> Self {
+        let (events, resource) = own(Events::default(), |_| 0);
+        Self { arena, config, resources: vec![resource], events }
+    }
+
+    /// The heap's event stream, for code that has no [`Context`](crate::context::Context).
+    pub fn events(&self) -> Shared<Events> {
+        self.events
+    }
+
     /// Raw access to the heap.
     pub fn arena(&self) -> Arena<M> {
         self.arena
@@ -98,11 +110,19 @@ impl<M: Memory> Setup<'_, M> {
         value: T,
         bytes: impl Fn(&T) -> usize + Send + Sync + 'static,
     ) -> Shared<T> {
-        let value = Arc::new(value);
-        let handle = Shared(NonNull::from(&*value));
-        self.resources.push(Box::new(move || bytes(&value)));
+        let (handle, resource) = own(value, bytes);
+        self.resources.push(resource);
         handle
     }
+}
+
+/// The handle is valid while the resource is kept.
+fn own<T: Send + Sync + 'static>(
+    value: T,
+    bytes: impl Fn(&T) -> usize + Send + Sync + 'static,
+) -> (Shared<T>, Resource) {
+    let value = Arc::new(value);
+    (Shared(NonNull::from(&*value)), Box::new(move || bytes(&value)))
 }
 
 /// What a collector tells its barriers about the heap.

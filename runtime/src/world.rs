@@ -13,13 +13,14 @@ use crate::memory::Memory;
 use crate::roots::Globals;
 use crate::safepoint::{Kind, Safepoints, Thread};
 use crate::setup::Resource;
+use crate::side::Shared;
 
 pub(crate) struct World<M: Memory> {
     pub(crate) collector: Box<dyn Instance<M>>,
     pub(crate) arena: Arena<M>,
     pub(crate) safepoints: Safepoints<M>,
     pub(crate) globals: Globals<M>,
-    pub(crate) events: Events,
+    pub(crate) events: Shared<Events>,
     pub(crate) cpu: CpuAccount,
     pub(crate) check_heap: bool,
     /// Used only in pauses.

@@ -52,6 +52,7 @@ impl<'a, M: Memory> Play<'a, M> {
 
     /// The heap checker panics if an object is lost.
     pub fn execute<E: Engine>(&self) -> Result<(), String> {
+        E::count_paths(true);
         let heap = (self.new_heap)(&self.collector, &self.config).map_err(|refusal| refusal.to_string())?;
         let mut globals = Vec::new();
         heap.attach(&mut |builder| globals = self.build_heap::<E>(&*heap, builder));
@@ -116,9 +117,11 @@ impl<'a, M: Memory> Play<'a, M> {
 
     /// Garbage comes first, so that compaction in place has something to do.
     fn allocate_identified(&self, heap: &dyn AnyHeap<M>, builder: &mut dyn Actor, identity: usize) {
-        builder.pad(0);
+        let straddles = self.stage.is_straddling && identity == 1;
+        // With its own header, that leaves one granule of the block.
+        builder.pad(if straddles { SPREAD_BYTES - 16 } else { 0 });
         builder.perform(Operation::New(None), self.scenario.fields() + identity, &drop);
-        if self.stage.is_spread {
+        if self.stage.is_spread && !straddles {
             builder.blocking(&mut || {
                 heap.as_collector(&mut |collector, context| {
                     Moving::of(collector, context).iter().for_each(Moving::close_regions)
@@ -228,6 +231,7 @@ impl<'a, M: Memory> Play<'a, M> {
         });
         if let Some(witness) = witness {
             E::note(|| Note::Phase("a last look at every field".into()).into());
+            E::count_paths(false);
             heap.attach(&mut |reader| {
                 reader.hold(root);
                 let residents = actors.iter_mut().map(|actor| &mut **actor as &mut dyn Actor);

@@ -215,7 +215,7 @@ impl<M: Memory> ConcurrentMarking<M> {
 
     fn exhaust(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
         // The logs come first: after the last slice, a busy mutator could keep this loop going.
-        while marker.has_work() {
+        while marker.has_work() && !marker.is_flooded() {
             self.barrier.relieve(marker);
             self.advance(cycle, marker)?;
         }

@@ -3,7 +3,6 @@
 use gclab_runtime::address::Object;
 use gclab_runtime::collector::{Buffer, Instance, Need, OutOfMemory, Request};
 use gclab_runtime::context::{Context, Stopped};
-use gclab_runtime::events::Events;
 use gclab_runtime::memory::Ordering::Relaxed;
 use gclab_runtime::memory::{Atomic, Memory};
 use gclab_runtime::setup::CollectorSetup;
@@ -12,6 +11,7 @@ use super::{Algorithm, Next, RegionSpace, Shift, Shortage, Step, Stepwise};
 use crate::counters::{ALLOCATION_STALLS, CONCURRENT_CYCLES, DEGENERATED_COLLECTIONS};
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::crew::Crew;
+use crate::parts::marking::CONCURRENT_THREADS;
 use crate::parts::space::take_or_collect;
 
 /// The path, for [`Memory::cover`], by which a cycle that has begun ends in a pause.
@@ -23,6 +23,8 @@ pub struct Driver<M: Memory, A> {
     controller: Controller<M>,
     /// All collector threads: for pauses, and for while a mutator is waiting.
     crew: Crew<M>,
+    /// Not if the experiment has said how many threads work beside the mutators.
+    can_hurry: bool,
     /// The step that comes next. Safepoints order the threads that use it.
     position: Atomic<M, u8>,
     claimed: Atomic<M, u64>,
@@ -40,7 +42,9 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
     pub fn boxed(setup: &CollectorSetup<'_, '_, M>, algorithm: A) -> Box<dyn Instance<M>> {
         let (controller, position, claimed, waiting_mutators) = Default::default();
         let crew = Crew::new(setup.gc_threads());
-        Box::new(Self { algorithm, controller, crew, position, claimed, waiting_mutators })
+        let can_hurry = setup.options().number(&CONCURRENT_THREADS) == 0
+            && crew.size() > algorithm.marking().crew().size();
+        Box::new(Self { algorithm, controller, crew, can_hurry, position, claimed, waiting_mutators })
     }
 
     fn position(&self) -> usize {
@@ -48,7 +52,7 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
     }
 
     /// Returns whether that ends the cycle.
-    fn go(&self, next: Next, events: &Events) -> bool {
+    fn go(&self, next: Next) -> bool {
         let position = match next {
             Next::Again => return false,
             Next::On => (self.position() + 1) % A::STEPS.len(),
@@ -57,7 +61,7 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
         self.position.store(position as u8, Relaxed);
         self.claimed.store(0, Relaxed);
         if position == 0 {
-            self.space().end_cycle(events);
+            self.space().end_cycle();
         }
         position == 0
     }
@@ -65,7 +69,7 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
     /// One slice, by all collector threads if a mutator has left its core to wait for them.
     fn slice(&self, context: &Context<'_, M>, work: fn(&A, &Shift<'_, M>) -> Next) -> Next {
         let (usual, is_awaited) = (self.algorithm.marking().crew(), context.is_awaited());
-        let (can_hurry, waiting) = (self.crew.size() > usual.size(), &self.waiting_mutators);
+        let (can_hurry, waiting) = (self.can_hurry, &self.waiting_mutators);
         let should_hurry = || can_hurry && waiting.load(Relaxed) > 0;
         let hurries = should_hurry();
         let shift = Shift {
@@ -87,7 +91,7 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
             Step::Pause(_, work) => work(&self.algorithm, stopped, &self.crew),
             Step::Concurrent(_, work) => work(&self.algorithm, &shift),
         };
-        events.phase("cycle in a pause", || while !self.go(run(&A::STEPS[self.position()]), events) {});
+        events.phase("cycle in a pause", || while !self.go(run(&A::STEPS[self.position()])) {});
     }
 
     /// Returns whether it freed enough to go on.
@@ -102,38 +106,48 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
     fn take(&self, need: Need, buffers: &mut Vec<Buffer>, has_waited: bool) -> bool {
         let Some((buffer, is_cycle_due)) = self.space().take(need, has_waited) else { return false };
         if is_cycle_due {
-            self.controller.request();
+            self.request_cycle();
         }
         buffers.push(buffer);
         true
     }
 
-    fn wait(&self, context: &Context<'_, M>, cause: &'static str, wait: impl FnOnce()) {
+    /// The controller may still be busy with the end of the last one.
+    fn request_cycle(&self) {
+        if self.space().is_first_request() {
+            self.controller.request_another();
+        }
+    }
+
+    /// Runs `wait` as a mutator that has left its core to the collector.
+    fn waiting<R>(&self, wait: impl FnOnce() -> R) -> R {
         self.waiting_mutators.fetch_add(1, Relaxed);
-        context.stall(cause, || {
-            wait();
-            self.waiting_mutators.fetch_add(u32::MAX, Relaxed);
-        });
+        let result = wait();
+        self.waiting_mutators.fetch_add(u32::MAX, Relaxed);
+        result
     }
 
     /// Waits for memory until a cycle that began after the shortage has ended. Returns whether it got some.
-    fn stall(&self, context: &Context<'_, M>, mut take: impl FnMut() -> bool) -> bool {
-        context.events().count(ALLOCATION_STALLS, 1);
-        let last_cycle = self.space().progress().begun + 1;
-        loop {
-            // Read first, or a region that is freed after the attempt would wake no one.
-            let progress = self.space().progress();
-            if take() {
-                return true;
-            }
-            if progress.ended >= last_cycle || progress.is_shut_down {
-                return false;
-            }
-            if progress.begun == progress.ended {
-                self.controller.request_another();
-            }
-            self.wait(context, "allocation", || self.space().await_news(progress));
+    fn stall(&self, context: &Context<'_, M>, need: Need, buffers: &mut Vec<Buffer>) -> bool {
+        // Always read before an attempt, or a region that is freed just after that would wake no one.
+        let mut seen = self.space().progress();
+        if self.take(need, buffers, false) {
+            return true;
         }
+        let last_cycle = seen.begun + 1;
+        let wait = || {
+            while seen.ended < last_cycle && !seen.is_shut_down {
+                self.request_cycle();
+                context.blocking(|| self.space().await_news(seen));
+                seen = self.space().progress();
+                if self.take(need, buffers, true) {
+                    return true;
+                }
+            }
+            false
+        };
+        context.events().count(ALLOCATION_STALLS, 1);
+        context.events().stall("allocation", || self.waiting(|| self.space().stalled(wait)))
     }
 
     /// The cycle under way frees only what was dead when it began, so a second may be needed.
@@ -162,16 +176,16 @@ impl<M: Memory, A: Algorithm<M>> Stepwise<M> for Driver<M, A> {
 
     fn step(&self, cycle: &Cycle<'_, M>) -> Result<bool, Abandoned> {
         cycle.check()?;
-        let (events, crew) = (cycle.context.events(), self.algorithm.marking().crew());
+        let crew = self.algorithm.marking().crew();
         match A::STEPS[self.position()] {
             Step::Pause(name, work) => {
-                cycle.pause(name, |stopped| Ok(self.go(work(&self.algorithm, stopped, crew), events)))
+                cycle.pause(name, |stopped| Ok(self.go(work(&self.algorithm, stopped, crew))))
             }
             Step::Concurrent(name, work) => cycle.phase(name, || {
                 loop {
                     match self.slice(cycle.context, work) {
                         Next::Again => cycle.poll()?,
-                        next => return Ok(self.go(next, events)),
+                        next => return Ok(self.go(next)),
                     }
                 }
             }),
@@ -187,13 +201,14 @@ impl<M: Memory, A: Algorithm<M>> Instance<M> for Driver<M, A> {
         buffers: &mut Vec<Buffer>,
     ) -> Result<(), OutOfMemory> {
         if let Some(delay) = self.space().pacing_delay() {
-            self.wait(context, "pacing", || std::thread::sleep(delay));
+            context.stall("pacing", || self.waiting(|| std::thread::sleep(delay)));
         }
-        let take = |buffers: &mut _| self.take(need, buffers, true);
-        let stall = |buffers: &mut _| self.space().stalled(|| self.stall(context, || take(buffers)));
-        if self.take(need, buffers, false) || matches!(A::SHORTAGE, Shortage::Stall) && stall(buffers) {
+        if self.take(need, buffers, false)
+            || matches!(A::SHORTAGE, Shortage::Stall) && self.stall(context, need, buffers)
+        {
             return Ok(());
         }
+        let take = |buffers: &mut _| self.take(need, buffers, true);
         take_or_collect(context, buffers, take, |stopped, buffers| {
             matches!(A::SHORTAGE, Shortage::Degenerate) && self.degenerate(stopped, || take(buffers))
                 || self.collect_full(stopped) && take(buffers)
@@ -233,5 +248,6 @@ impl<M: Memory, A: Algorithm<M>> Instance<M> for Driver<M, A> {
     fn shut_down(&self) {
         self.controller.shut_down();
         self.space().shut_down();
+        self.algorithm.shut_down();
     }
 }

@@ -92,10 +92,14 @@ impl<M: Memory, R: SlotReader> RegionMarking<M, R> {
 
     /// It goes on until the mutators bring little new work, or never will.
     pub fn advance(&self, shift: &Shift<'_, M>) -> Next {
-        self.resume(|Underway { marker, rounds, .. }| {
+        self.resume(|Underway { marker, rounds, pause_quanta }| {
             let received = self.concurrent.take_over(marker);
             let slice = Slice { quanta: SLICE_QUANTA, is_interrupted: shift.is_interrupted };
             marker.advance_as_only_writer(shift.crew, slice);
+            if marker.is_flooded() {
+                *pause_quanta = usize::MAX;
+                return Next::On;
+            }
             if marker.has_work() {
                 return Next::Again;
             }

@@ -62,6 +62,9 @@ pub(crate) trait Algorithm<M: Memory>: Sized + Send + Sync + 'static {
     fn is_evacuating(&self) -> bool {
         false
     }
+
+    /// Ends any waits of its own.
+    fn shut_down(&self) {}
 }
 
 pub(crate) enum Shortage {

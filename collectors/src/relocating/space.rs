@@ -13,7 +13,7 @@ use gclab_runtime::events::Events;
 use gclab_runtime::memory::Ordering::Relaxed;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::setup::Setup;
-use gclab_runtime::side::Table;
+use gclab_runtime::side::{Shared, Table};
 
 use super::schedule::Schedule;
 use crate::counters::{MUTATOR_RELOCATED_BYTES, RELOCATED_BYTES};
@@ -35,7 +35,8 @@ pub enum Copier {
 pub struct Progress {
     pub begun: u64,
     pub ended: u64,
-    freed_regions: u64,
+    /// Grows whenever a mutator may find memory that it did not find before.
+    openings: u64,
     pub is_shut_down: bool,
 }
 
@@ -43,6 +44,7 @@ struct State {
     table: RegionTable,
     schedule: Schedule,
     progress: Progress,
+    is_requested: bool,
     /// In place of the reserve: how many more regions the evacuation under way may need.
     promised: Option<usize>,
     /// How many mutators are stalled. A region is kept for each, or those that run would take all.
@@ -67,6 +69,7 @@ pub struct RegionSpace<M: Memory> {
     arena: Arena<M>,
     /// The end of each region that the marking covers, and zero for the others.
     pub(crate) tops: Table<M, u64>,
+    events: Shared<Events>,
     reserve: usize,
     paces: bool,
     state: M::Monitor<State>,
@@ -80,11 +83,12 @@ impl<M: Memory> RegionSpace<M> {
         let table = RegionTable::new(whole, bytes / GRANULE);
         let reserve = (table.free_count() as f64 * reserve).ceil() as usize;
         let schedule = Schedule::new(whole.granules(), setup.options());
-        let (progress, promised, stalled, uncovered, born, copies, copied) = Default::default();
+        let (progress, is_requested, promised, stalled, uncovered, born, copies, copied) = Default::default();
         let state = Monitor::new(State {
             table,
             schedule,
             progress,
+            is_requested,
             promised,
             stalled,
             uncovered,
@@ -92,7 +96,14 @@ impl<M: Memory> RegionSpace<M> {
             copies,
             copied,
         });
-        Self { arena, tops: setup.table("tops at mark start", bytes), reserve, paces, state }
+        Self {
+            arena,
+            events: setup.events(),
+            tops: setup.table("tops at mark start", bytes),
+            reserve,
+            paces,
+            state,
+        }
     }
 
     /// The size of a region.
@@ -175,7 +186,10 @@ impl<M: Memory> RegionSpace<M> {
     pub(crate) fn stalled<R>(&self, wait: impl FnOnce() -> R) -> R {
         self.state.with(|state| state.stalled += 1);
         let result = wait();
-        self.state.with(|state| state.stalled -= 1);
+        self.state.signal(|state| {
+            state.stalled -= 1;
+            state.progress.openings += 1;
+        });
         result
     }
 
@@ -227,15 +241,28 @@ impl<M: Memory> RegionSpace<M> {
     pub fn retire_copies(&self, copies: Buffer, copier: Copier) {
         if !copies.area.is_empty() {
             self.state.with(|state| {
-                let granules = copies.used().granules();
-                state.copied[0] += granules;
-                state.copied[1] += if copier == Copier::Mutator { granules } else { 0 };
+                self.count_copied(state, copies.used().granules(), copier);
                 state.table.give_back(copies);
                 if state.is_collecting() {
                     state.copies.push(copies.used());
                 }
             });
         }
+    }
+
+    /// They are reported a megabyte at a time, which keeps the events few.
+    fn count_copied(&self, state: &mut State, granules: usize, copier: Copier) {
+        state.copied[0] += granules;
+        state.copied[1] += if copier == Copier::Mutator { granules } else { 0 };
+        if state.copied[0] >= (1 << 20) / GRANULE {
+            self.report_copied(state);
+        }
+    }
+
+    fn report_copied(&self, state: &mut State) {
+        let counts =
+            std::iter::zip([RELOCATED_BYTES, MUTATOR_RELOCATED_BYTES], std::mem::take(&mut state.copied));
+        counts.for_each(|(counter, granules)| self.events.count(counter, (granules * GRANULE) as u64));
     }
 
     /// Keeps that many regions from mutators, in place of the reserve, until copies have used them.
@@ -269,19 +296,19 @@ impl<M: Memory> RegionSpace<M> {
         self.state.signal(|state| {
             self.tops.entry(region).store(0, Relaxed);
             state.table.assign(region, Use::Free);
-            state.progress.freed_regions += 1;
+            state.progress.openings += 1;
             state.schedule.freed(self.granules());
         });
     }
 
-    /// A region's objects now fill only `compacted`. Copies go above them.
-    pub(crate) fn reopen(&self, region: usize, compacted: Area) {
+    /// A region's objects now fill only `compacted`, and so many granules have `moved` for that. Copies go above.
+    pub(crate) fn reopen(&self, region: usize, compacted: Area, moved: usize, copier: Copier) {
         let used = self.state.with(|state| state.table.used(region));
         self.arena.freed(Area { start: compacted.end, ..used });
         self.state.with(|state| {
             state.table.assign(region, Use::Old);
             state.table.fill(compacted);
-            state.copied[0] += compacted.granules();
+            self.count_copied(state, moved, copier);
         });
     }
 
@@ -293,28 +320,31 @@ impl<M: Memory> RegionSpace<M> {
         });
     }
 
+    /// Returns true once between two cycles.
+    pub(crate) fn is_first_request(&self) -> bool {
+        self.state.with(|state| !state.is_collecting() && !std::mem::replace(&mut state.is_requested, true))
+    }
+
     pub(crate) fn begin_cycle(&self, stopped: &Stopped<'_, M>) {
         self.close(stopped);
         self.state.with(|state| {
             state.progress.begun += 1;
+            state.is_requested = false;
             let available = self.available(state) * self.granules();
             state.schedule.begin(available);
         });
     }
 
-    pub(crate) fn end_cycle(&self, events: &Events) {
-        let copied = self.state.signal(|state| {
+    pub(crate) fn end_cycle(&self) {
+        self.state.signal(|state| {
             state.uncovered.drain(..).for_each(|region| self.cover(region));
             state.born.clear();
             state.copies.clear();
             state.promised = None;
             state.progress.ended += 1;
             state.schedule.end();
-            std::mem::take(&mut state.copied)
+            self.report_copied(state);
         });
-        for (counter, granules) in std::iter::zip([RELOCATED_BYTES, MUTATOR_RELOCATED_BYTES], copied) {
-            events.count(counter, (granules * GRANULE) as u64);
-        }
     }
 
     /// Lays the regions over the areas that a compaction of the whole heap has `filled`.
@@ -327,7 +357,7 @@ impl<M: Memory> RegionSpace<M> {
                 regions.into_iter().for_each(|region| self.assign(state, region, usage));
                 state.table.fill(area);
             }
-            state.progress.freed_regions += state.table.free_count() as u64;
+            state.progress.openings += state.table.free_count() as u64;
         });
     }
 
@@ -339,7 +369,7 @@ impl<M: Memory> RegionSpace<M> {
     pub(crate) fn await_news(&self, seen: Progress) {
         self.state.wait(|state| {
             let now = state.progress;
-            let has_room = now.freed_regions > seen.freed_regions && self.available(state) > 0;
+            let has_room = now.openings > seen.openings && self.available(state) > 0;
             (has_room || now.ended > seen.ended || now.is_shut_down).then_some(())
         });
     }

@@ -127,6 +127,10 @@ impl<M: Memory> Algorithm<M> for Z<M> {
             Pointer::Stale(object) | Pointer::Unmarked(object) => Some(object),
         }
     }
+
+    fn shut_down(&self) {
+        self.relocator.shut_down();
+    }
 }
 
 impl<M: Memory> Z<M> {
@@ -145,7 +149,7 @@ impl<M: Memory> Z<M> {
     fn select(&self) -> Next {
         self.forget_forwarding();
         let (regions, _) = self.marking.condemn(COSTS, usize::MAX);
-        regions.iter().for_each(|&region| self.relocator.prepare(region));
+        self.relocator.prepare(&regions);
         self.condemned.with(|condemned| *condemned = regions);
         Next::On
     }
@@ -178,7 +182,9 @@ impl<M: Memory> Z<M> {
             regions.for_each(|region| _ = self.relocator.try_empty(region, &mut copies, Copier::Collector));
             self.marking.space.retire_copies(copies, Copier::Collector);
         });
-        self.relocator.report(shift.events);
+        if next == Next::On {
+            self.relocator.await_claimants();
+        }
         next
     }
 }

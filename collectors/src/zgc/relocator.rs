@@ -8,12 +8,11 @@
 //! stops at a safepoint before it is through.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::panic::resume_unwind;
 
 use gclab_runtime::address::{Address, Area, GRANULE, Object, Position};
 use gclab_runtime::arena::Arena;
-use gclab_runtime::collector::Buffer;
+use gclab_runtime::collector::{Buffer, HeapFailed};
 use gclab_runtime::events::Events;
 use gclab_runtime::memory::Ordering::{AcqRel, Acquire, Relaxed};
 use gclab_runtime::memory::{Memory, Monitor};
@@ -53,11 +52,11 @@ impl Block {
     }
 }
 
-/// What is yet to be reported. It is outside the model, since no protocol reads it.
 #[derive(Default)]
-struct News {
-    in_place: u64,
-    waits: Vec<Range<Instant>>,
+struct Claims {
+    /// Condemned regions whose claimant is not through, or that have none yet.
+    open: usize,
+    is_shut_down: bool,
 }
 
 pub struct RegionRelocator<M: Memory> {
@@ -68,8 +67,8 @@ pub struct RegionRelocator<M: Memory> {
     /// For each region, its readers and the two flags.
     users: Table<M, u32>,
     /// Signalled when a reader leaves a closed region, and when a claimant is through.
-    changes: M::Monitor<()>,
-    news: Mutex<News>,
+    changes: M::Monitor<Claims>,
+    events: Shared<Events>,
 }
 
 impl<M: Memory> RegionRelocator<M> {
@@ -80,13 +79,14 @@ impl<M: Memory> RegionRelocator<M> {
         forwarding: Forwarding<M>,
     ) -> Self {
         let users = setup.table("region readers", space.granules() * GRANULE);
-        let (changes, news) = (Monitor::new(()), Mutex::default());
-        Self { arena: setup.arena(), marks, space, forwarding, users, changes, news }
+        let (events, changes) = (setup.events(), Monitor::new(Claims::default()));
+        Self { arena: setup.arena(), marks, space, forwarding, users, changes, events }
     }
 
     /// Before relocation starts.
-    pub fn prepare(&self, region: usize) {
-        self.users.entry(region).store(1, Relaxed);
+    pub fn prepare(&self, regions: &[usize]) {
+        regions.iter().for_each(|&region| self.users.entry(region).store(1, Relaxed));
+        self.changes.with(|claims| claims.open = regions.len());
     }
 
     /// Where a live object of a condemned region is from now on.
@@ -101,14 +101,35 @@ impl<M: Memory> RegionRelocator<M> {
             self.try_copy(object.address().0 / BLOCK, copies, copier);
             M::cover(LAST_READER, self.leave(region));
         }
-        find().or_else(|| self.try_empty(region, copies, copier).then(find)?).unwrap_or_else(|| {
-            M::cover(WAITED, true);
-            let began = Instant::now();
-            M::spin_until(|| find().is_some());
-            let copy = self.changes.wait(|()| find());
-            self.news().waits.push(began..Instant::now());
-            copy
+        find().unwrap_or_else(|| {
+            let mut empty_or_wait = || {
+                M::cover(WAITED, !self.try_empty(region, copies, copier));
+                self.wait(|_| find())
+            };
+            if copier == Copier::Mutator {
+                self.events.stall("relocation", empty_or_wait)
+            } else {
+                empty_or_wait()
+            }
         })
+    }
+
+    /// A heap shuts down with a thread waiting here only if the one that it waits for has panicked.
+    fn wait<R>(&self, mut attempt: impl FnMut(&Claims) -> Option<R>) -> R {
+        let result =
+            self.changes.wait(|claims| attempt(claims).map(Some).or(claims.is_shut_down.then_some(None)));
+        result.unwrap_or_else(|| {
+            resume_unwind(Box::new(HeapFailed("a thread ended while it relocated".into())))
+        })
+    }
+
+    /// Returns when the mutators that have claimed regions are through too.
+    pub fn await_claimants(&self) {
+        self.wait(|claims| (claims.open == 0).then_some(()));
+    }
+
+    pub fn shut_down(&self) {
+        self.changes.signal(|claims| claims.is_shut_down = true);
     }
 
     /// Returns false if the region is closed, or already empty.
@@ -130,7 +151,7 @@ impl<M: Memory> RegionRelocator<M> {
         // Orders this thread's reads of the region before whatever another writes there next.
         let before = self.users.entry(region).fetch_add(u32::MAX, AcqRel);
         if before & CLOSED != 0 {
-            self.changes.signal(|()| ());
+            self.changes.signal(|_| ());
         }
         let was_last = before & READERS == 1;
         if was_last {
@@ -162,26 +183,26 @@ impl<M: Memory> RegionRelocator<M> {
         if is_empty {
             self.leave(region);
         } else {
-            self.compact_in_place(region, blocks.start - 1..blocks.end);
+            self.compact_in_place(region, blocks.start - 1..blocks.end, copier);
         }
-        self.changes.signal(|()| ());
+        self.changes.signal(|claims| claims.open -= 1);
         true
     }
 
-    fn compact_in_place(&self, region: usize, blocks: Range<usize>) {
+    fn compact_in_place(&self, region: usize, blocks: Range<usize>, copier: Copier) {
         M::cover(IN_PLACE, true);
         let (users, area) = (self.users.entry(region), self.space.area(region));
         users.fetch_or(CLOSED, Relaxed);
-        self.changes.wait(|()| (users.load(Acquire) & READERS == 1).then_some(()));
-        let mut top = area.start;
+        self.wait(|_| (users.load(Acquire) & READERS == 1).then_some(()));
+        let (mut top, mut moved) = (area.start, 0);
         for block in blocks.filter_map(|block| self.unmoved(block)) {
-            self.copy(block, top);
+            moved += self.copy(block, top);
             self.forwarding.publish(block.number, block.live, top);
             top = top + block.granules();
         }
         self.marks.clear(area);
-        self.space.reopen(region, Area { end: top, ..area });
-        self.news().in_place += 1;
+        self.space.reopen(region, Area { end: top, ..area }, moved, copier);
+        self.events.count(IN_PLACE_RELOCATIONS, 1);
     }
 
     /// For a reader. Returns false if there was no room.
@@ -211,18 +232,23 @@ impl<M: Memory> RegionRelocator<M> {
         Some(Block { number, live, overhang: end.saturating_sub((number + 1) * BLOCK) })
     }
 
-    /// Copies each run of neighbouring objects at once.
+    /// Copies each run of neighbouring objects at once. Returns how many granules have a new place.
     #[inline(always)]
-    fn copy(&self, block: Block, mut to: Address) {
-        let mut rest = block.live;
+    fn copy(&self, block: Block, mut to: Address) -> usize {
+        let (mut rest, mut moved) = (block.live, 0);
         while rest != 0 {
             let first = rest.trailing_zeros() as usize;
             let length = (rest >> first).trailing_ones() as usize;
             rest &= rest.wrapping_add(1 << first);
             let granules = length + if rest == 0 { block.overhang } else { 0 };
-            self.arena.copy(Area::new(Address(block.number * BLOCK + first), granules), to);
+            let run = Area::new(Address(block.number * BLOCK + first), granules);
+            if run.start != to {
+                self.arena.copy(run, to);
+                moved += granules;
+            }
             to = to + granules;
         }
+        moved
     }
 
     /// Live objects are too sparse for the hardware to prefetch.
@@ -233,16 +259,6 @@ impl<M: Memory> RegionRelocator<M> {
         if ahead < region.end {
             self.arena.prefetch_granules(ahead, self.marks.live().word(block + BLOCKS_AHEAD));
         }
-    }
-
-    pub fn report(&self, events: &Events) {
-        let News { in_place, waits } = std::mem::take(&mut *self.news());
-        events.count(IN_PLACE_RELOCATIONS, in_place);
-        waits.into_iter().for_each(|wait| events.stalled("relocation", wait));
-    }
-
-    fn news(&self) -> std::sync::MutexGuard<'_, News> {
-        self.news.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -26,6 +26,8 @@ struct Stages {
     healing: Stage,
     whole: Stage,
     served: Stage,
+    /// Each concurrent step alone.
+    phases: Vec<Stage>,
 }
 
 impl Stages {
@@ -45,6 +47,13 @@ impl Stages {
         };
         let healing =
             if is_colored { ["concurrent mark", end] } else { ["concurrent update", "final update"] };
+        let first = [["concurrent mark", end], ["survey", "select"], copying, ["reset", start]];
+        let last: &[_] = if is_colored {
+            &[["select", "relocate start"]]
+        } else {
+            &[["select", "init evacuation"], healing, ["cleanup", "reset"]]
+        };
+        let phases = [&first, last].concat();
         Self {
             marking: stretch(0, ["concurrent mark", end], false),
             termination: stretch(0, ["concurrent mark", "survey"], true),
@@ -52,6 +61,7 @@ impl Stages {
             healing: stretch(usize::from(is_colored), healing, false),
             whole: stretch(usize::from(is_colored), [start, start], true),
             served: stage(Overlap::Served),
+            phases: phases.iter().map(|&steps| stretch(0, steps, true)).collect(),
         }
     }
 }
@@ -81,7 +91,7 @@ pub fn loading(subject: &Subject, tier: Tier) -> Vec<Suite> {
 }
 
 fn collector(subject: &Subject, tier: Tier) -> Vec<Suite> {
-    let Stages { termination, copying, whole, served, .. } = Stages::of(subject);
+    let Stages { termination, copying, whole, served, phases, .. } = Stages::of(subject);
     let with_room = |stage: &Stage, buffers| Stage { room: Some(buffers), ..stage.clone() };
 
     let mut suites = Suites::new(subject);
@@ -92,7 +102,23 @@ fn collector(subject: &Subject, tier: Tier) -> Vec<Suite> {
         suites.add(Loom(2), &with_room(&copying, buffers), plain(2, 1, &[2]), tier.pick(5, 20, ALL));
     }
     suites.add(Tso, &copying, allocating(2, 1, &[3]), tier.pick(5, 40, ALL));
-    suites.add(Tso, &copying, collecting(plain(2, 1, &[2])), tier.pick(5, 10, ALL));
+    // A collection finishes the cycle in a pause, from before or after each of them.
+    phases
+        .iter()
+        .for_each(|phase| suites.add(Tso, phase, then_collecting(plain(2, 1, &[2])), tier.pick(1, 3, ALL)));
+    if copying.host == Host::Zgc {
+        let blocks = Stage {
+            is_straddling: true,
+            heap_bytes: Some(8 * 2048),
+            ..copying.clone().with("region_size", 2048)
+        };
+        for stage in [&blocks, &with_room(&blocks, 0), &with_room(&blocks, 1)] {
+            suites.add(Tso, stage, plain(3, 1, &[2]), tier.pick(5, 12, ALL));
+            suites.add(Loom(1), stage, plain(3, 1, &[3]), tier.pick(2, 10, 100));
+        }
+    }
+    let two_workers = Stage { gc_threads: 2, ..copying.clone().with("concurrent_threads", 2) };
+    suites.add(Loom(1), &two_workers, plain(3, 1, &[2]), tier.pick(0, 3, 30));
     suites.add(Loom(1), &whole, collecting(allocating(2, 1, &[2])), tier.pick(1, 2, 20));
     suites.add(Loom(1), &served, then_collecting(plain(1, 1, &[0])), 1);
     suites.add(Loom(1), &with_room(&served, 0), allocating(1, 1, &[1]), ALL);

@@ -62,6 +62,11 @@ pub trait Engine: Memory<Width = Narrow> {
         model::concurrently(threads);
     }
 
+    /// Whether the paths named to [`Memory::cover`] count from here on. It carries over to the next execution.
+    fn count_paths(counts: bool) {
+        world::with(|world| world.is_past_coverage = !counts);
+    }
+
     /// Adds a line to the steps of a failing execution. `text` may never run, and must not use `Memory`.
     #[track_caller]
     fn note(text: impl FnOnce() -> String) {

@@ -60,6 +60,8 @@ pub struct World {
     /// Keyed by the address of the location, which is quicker to hash than its file name.
     sites: FxHashMap<(usize, Kind, u8), Site>,
     coverage: BTreeMap<&'static str, bool>,
+    /// Paths that run in this part of an execution prove nothing.
+    pub is_past_coverage: bool,
 }
 
 #[inline]
@@ -219,7 +221,7 @@ impl World {
     }
 
     pub fn cover(&mut self, path: &'static str, ran: bool) {
-        if self.stop.is_none() {
+        if self.stop.is_none() && !self.is_past_coverage {
             *self.coverage.entry(path).or_default() |= ran;
         }
     }

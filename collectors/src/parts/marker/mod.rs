@@ -119,6 +119,12 @@ impl<M: Memory, R: SlotReader> Marker<M, R> {
         !self.jobs.is_empty()
     }
 
+    /// Whether mutators log faster than it shades. Only a pause can then end the marking.
+    pub fn is_flooded(&self) -> bool {
+        const BATCHES: usize = (16 << 20) / size_of::<[Object; PIECE_ENTRIES]>();
+        self.jobs.iter().filter(|job| matches!(job, Job::Shade(_))).nth(BATCHES).is_some()
+    }
+
     /// Scans until nothing is grey, with the world stopped.
     pub fn finish(&mut self, crew: &Crew<M>) {
         self.advance_as_only_writer(crew, Slice::UNLIMITED);
