@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use gclab_harness::lab::{Configuration, Failure, Measurement};
+use gclab_harness::lab::{self, Configuration, Failure, Measurement};
 use gclab_runtime::collector::{AnyCollector, HeapFailed, OutOfMemory, panic_message};
-use gclab_runtime::events::EventKind;
 use gclab_runtime::plugin::Refusal;
 use gclab_runtime::{Barrier, Heap, HeapConfig};
 use gclab_workloads::runner::{self, Outcome, Payload};
@@ -43,12 +42,7 @@ fn measurement(
         outcome_or_failure(outcome, heap)?;
     let profile =
         if is_profiled { crate::profile::slow_paths(&counts, latencies.len()) } else { BTreeMap::new() };
-    let mut counters: BTreeMap<_, _> = counters.iter().map(|&name| (name.to_owned(), 0)).collect();
-    for event in &events {
-        if let EventKind::Count(amount) = event.kind {
-            *counters.entry(event.name.to_owned()).or_default() += amount;
-        }
-    }
+    let counters = lab::counters(counters.iter().copied(), &events);
     let (allocated_objects, allocated_bytes) = (allocated.objects, allocated.bytes);
     Ok(Measurement {
         checksum,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use gclab_report::record::Rider;
-use gclab_runtime::events::Event;
+use gclab_runtime::events::{Event, EventKind};
 use gclab_runtime::options::Options;
 use gclab_runtime::plugin::{About, Refusal, Role};
 use hdrhistogram::Histogram;
@@ -109,6 +109,17 @@ pub struct Measurement {
     pub metadata_bytes: u64,
     /// What a profiling run counted, by name. Empty in any other run.
     pub profile: BTreeMap<String, f64>,
+}
+
+/// The [`Measurement::counters`] of these events, for a collector that has the counters `names`.
+pub fn counters<'a>(names: impl IntoIterator<Item = &'a str>, events: &[Event]) -> BTreeMap<String, u64> {
+    let mut counters: BTreeMap<_, _> = names.into_iter().map(|name| (name.to_owned(), 0)).collect();
+    for event in events {
+        if let EventKind::Count(amount) = event.kind {
+            *counters.entry(event.name.to_owned()).or_default() += amount;
+        }
+    }
+    counters
 }
 
 /// Why an invocation has no measurement.

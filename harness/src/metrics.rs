@@ -54,15 +54,6 @@ pub fn save(measurement: Measurement, stem: &Path) -> Result<Metrics> {
     Ok(metrics)
 }
 
-/// Adds the counts among `events` to their counters.
-pub fn add_counts(counters: &mut BTreeMap<String, u64>, events: &[runtime::Event]) {
-    for event in events {
-        if let runtime::EventKind::Count(amount) = event.kind {
-            *counters.entry(event.name.to_owned()).or_default() += amount;
-        }
-    }
-}
-
 /// The events of one kind.
 struct Durations {
     all: Tally,

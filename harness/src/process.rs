@@ -12,7 +12,7 @@ use gclab_report::record::{Settings, Status};
 use libc::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use wait_timeout::ChildExt;
 
-use crate::child::Outcome;
+use crate::child::{CANNOT_SAVE, Outcome};
 
 const QUOTED_OUTPUT_BYTES: u64 = 2000;
 /// A user, a scheduler or a limit on files sends these, and no fault of a collector.
@@ -53,6 +53,11 @@ pub fn run(command: Command, input: &str, settings: &Settings, stem: &Path) -> R
     let output = take_output(&log)?;
     if let Some(exit) = exit.filter(|exit| exit.signal().is_some_and(|it| INTERRUPTIONS.contains(&it))) {
         bail!("a run was interrupted by {exit}");
+    }
+    if exit.and_then(|exit| exit.code()) == Some(CANNOT_SAVE.into()) {
+        // On a full disk it cannot even say why.
+        let cause = if output.is_empty() { "; is the disk full?" } else { &output };
+        bail!("cannot write the files of {}{cause}", stem.display());
     }
     Ok(Ended { exit, output, timeout })
 }

@@ -5,14 +5,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use gclab_report::folder::Folder;
 use gclab_report::record::{Settings, Status};
 
 use crate::child::{self, Outcome};
 use crate::hotspot::{self, Twins};
 use crate::lab::Lab;
-use crate::process::{self, Ended};
+use crate::process;
 
 /// Has a folder for files that no result needs, and removes it in the end.
 pub struct Runner<'a> {
@@ -62,12 +62,6 @@ fn invoke_child(settings: &Settings, stem: &Path) -> Result<Outcome> {
     let mut command = Command::new(this_program()?);
     command.arg(child::SUBCOMMAND).arg("--").arg(stem);
     let ended = process::run(command, &(serde_json::to_string(settings)? + "\n"), settings, stem)?;
-    let Ended { exit, output, .. } = &ended;
-    ensure!(
-        exit.and_then(|exit| exit.code()) != Some(child::CANNOT_SAVE.into()),
-        "cannot write the files of {}{output}",
-        stem.display()
-    );
     Ok(Outcome::take(stem).filter(|_| ended.succeeded()).unwrap_or_else(|| ended.failure()))
 }
 

@@ -10,7 +10,8 @@ mod plan;
 mod progress;
 
 use std::fs::{self, File, TryLockError};
-use std::time::SystemTime;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use gclab_report::folder::{Folder, Manifest};
@@ -27,6 +28,8 @@ use crate::lab::Lab;
 use crate::runner::Runner;
 
 const LOCK: &str = "campaign.lock";
+/// A process that has just been killed may hold the lock for a moment yet.
+const DYING: Duration = Duration::from_secs(1);
 
 /// Makes this process the one writer of a folder. The system releases it however the process ends.
 pub struct Lock {
@@ -40,10 +43,14 @@ impl Lock {
         let open = || File::options().create(true).append(true).open(folder.path().join(LOCK));
         let file = (fs::create_dir_all(folder.path()).and_then(|()| open()))
             .with_context(|| format!("cannot create results in {path}"))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Self { _file: file }),
-            Err(TryLockError::WouldBlock) => bail!("another gclab is running a campaign in {path}"),
-            Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {path}")),
+        let deadline = Instant::now() + DYING;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Self { _file: file }),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => thread::sleep(DYING / 100),
+                Err(TryLockError::WouldBlock) => bail!("another gclab is running a campaign in {path}"),
+                Err(TryLockError::Error(error)) => bail!("cannot lock {path}: {error}"),
+            }
         }
     }
 }

@@ -153,8 +153,9 @@ fn value(setting: &Setting) -> Value {
 }
 
 fn figure() -> Value {
-    use presentation::Kind::{Bar, Histogram, Latency, Line, Occupancy, Pause, Phases, Stall, Utilization};
-    let kinds = [Latency, Pause, Stall, Histogram, Utilization, Phases, Occupancy, Line, Bar];
+    use presentation::Kind::*;
+    let distributions = [Latency, Pause, Stall, Histogram, PauseHistogram, StallHistogram];
+    let kinds = [&distributions[..], &[Utilization, Phases, Occupancy, Line, Bar]].concat();
     let words = || one_or_more(json!({"type": "string"}));
     Keys::default()
         .with("kind", json!({"enum": kinds}))

@@ -60,9 +60,8 @@ pub fn read(log: &str, span: &Range<Duration>) -> Result<(Vec<Event>, BTreeMap<S
     // run without pauses.
     ensure!(reader.last_safepoint >= span.end, "the JVM's log lacks its last safepoint; is the disk full?");
     let events: Vec<_> = reader.events.into_iter().filter_map(|event| event.within(span.clone())).collect();
-    let names = COLLECTIONS.iter().map(|(_, name)| name).chain([&EVACUATION_FAILURES, &ALLOCATION_STALLS]);
-    let mut counters: BTreeMap<_, _> = names.map(|&name| (name.to_owned(), 0)).collect();
-    crate::metrics::add_counts(&mut counters, &events);
+    let names = COLLECTIONS.iter().map(|&(_, name)| name).chain([EVACUATION_FAILURES, ALLOCATION_STALLS]);
+    let counters = crate::lab::counters(names, &events);
     Ok((events, counters))
 }
 

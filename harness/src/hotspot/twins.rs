@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::jvm::{Jvm, Jvms, ask};
 use super::{JAVA_VERSION, TWIN_SETTINGS, log};
-use crate::child::{CANNOT_SAVE, Outcome};
+use crate::child::Outcome;
 use crate::lab::{Lab, Measurement};
 use crate::settings::configuration;
 use crate::{metrics, process};
@@ -76,8 +76,6 @@ impl<'a> Twins<'a> {
             }
         }
         let ended = process::run(java, "", settings, stem)?;
-        let cannot_save = ended.exit.and_then(|exit| exit.code()) == Some(CANNOT_SAVE.into());
-        ensure!(!cannot_save, "cannot write in {}{}", classes.display(), ended.output);
         if ended.succeeded() {
             return read(&classes, stem).context("cannot keep what the JVM measured");
         }
