@@ -136,7 +136,7 @@ fn results_are_never_overwritten(desk: Desk) {
 }
 
 fn a_profile_and_an_idle_control_are_recorded(desk: Desk) {
-    desk.run(&experiment("sound, slow", "profile: true\ninvocations: 1")).expect(0, &["and 2 profiles"]);
+    desk.run(&experiment("sound, greedy", "profile: true\ninvocations: 1")).expect(0, &["and 2 profiles"]);
     desk.gclab("run test.yaml --out out").expect(0, &["all are done"]);
     assert_eq!(desk.column("profile"), [false, false]);
     assert_eq!(desk.column_of("profiles", "figures"), vec![json!({"loads": 1.5}); 2]);
