@@ -3,7 +3,7 @@
 # Requests arrive at a fixed rate, so a pause or a stall delays every request behind it. The rates are shares of
 # what the slowest collector sustains, and are the same for all. One mutator runs, which leaves a concurrent
 # collector the other core. The workload has the DaCapo medians but a quarter of the live data, so that a
-# short run sees several collections.
+# short run sees several collections. `zgc` alone needs wide references, so its objects are half as large again.
 
 collectors:
   - serial
@@ -13,6 +13,8 @@ collectors:
   - {name: mark-sweep, label: concurrent mark-sweep, concurrent: true}
   - cms
   - g1
+  - shenandoah
+  - zgc
 
 workloads:
   - {name: synthetic, size: 16MiB, ops: 300_000, warmup: 60_000, rate: [25%, 50%, 75%, 95%]}

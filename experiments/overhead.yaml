@@ -3,7 +3,8 @@
 # A run without any cost of collection cannot be had. But the cheapest run less its pauses, or less its collector's
 # CPU time, bounds that ideal from above, so each total divided by it is a lower bound on the overhead. One
 # mutator runs: a concurrent collector can hide its work on the other core from the wall clock, and not from
-# the CPU clock. Running out of memory in the smallest heap is a result.
+# the CPU clock. Running out of memory in the smallest heap is a result. `zgc` alone needs wide references,
+# and pays for its larger objects.
 
 collectors:
   - serial
@@ -13,6 +14,8 @@ collectors:
   - {name: mark-sweep, label: concurrent mark-sweep, concurrent: true}
   - cms
   - g1
+  - shenandoah
+  - zgc
 
 workloads:
   - {name: synthetic, size: 16MiB, ops: 300_000, warmup: 30_000}

@@ -20,7 +20,8 @@ use gclab_runtime::arena::Arena;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::colored::{GoodColor, Pointer, PointerColor};
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, Loading, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{CopyBuffer, Relocation};
@@ -44,6 +45,7 @@ impl<M: Memory> Colored<M> {
     #[cold]
     #[inline(never)]
     fn repair(&self, (batch, copies): &Thread, slot: Option<Slot>, bits: u64) -> Option<Object> {
+        count_slow_path(Role::Load);
         let object = Some(match self.good.decode(bits) {
             Pointer::Good(object) => return object,
             Pointer::Stale(old) if self.relocation.is_condemned(old) => self.relocation.current(old, copies),

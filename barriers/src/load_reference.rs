@@ -17,7 +17,8 @@ use gclab_runtime::address::{Object, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
 use gclab_runtime::memory::{Memory, Native};
-use gclab_runtime::plugin::About;
+use gclab_runtime::plugin::{About, Role};
+use gclab_runtime::profile::count_slow_path;
 use gclab_runtime::roles::{Contract, Loading, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{CopyBuffer, Relocation};
@@ -36,6 +37,7 @@ impl<M: Memory> LoadReference<M> {
     #[cold]
     #[inline(never)]
     fn forward(&self, copies: &CopyBuffer, slot: Option<Slot>, object: Object) -> Object {
+        count_slow_path(Role::Load);
         let copy = self.relocation.current(object, copies);
         heal(&self.arena, slot, self.encode(Some(object)), self.encode(Some(copy)));
         copy

@@ -1,5 +1,5 @@
-use gclab_barriers::{Card, Dijkstra, G1Queue, Hybrid, IncrementalUpdate, Satb};
-use gclab_collectors::{Cms, G1, MarkSweep, NoCollector};
+use gclab_barriers::{Card, Colored, Dijkstra, G1Queue, Hybrid, IncrementalUpdate, LoadReference, Satb};
+use gclab_collectors::{Cms, G1, MarkSweep, NoCollector, Shenandoah, Zgc};
 use gclab_runtime::barrier::{NoBarrier, Pair};
 use gclab_runtime::memory::{Native, Wide};
 use gclab_runtime::options::Options;
@@ -13,13 +13,15 @@ fn work() -> Options {
 
 #[test]
 fn the_checksum_is_that_of_a_heap_that_is_never_collected() {
-    let (options, none) = (work(), Options::default);
+    // Sparse survivors all through the run give a collector that chooses its regions some to move.
+    let (options, none) =
+        (work().with("dead", 0.75).with("swing", 100).with("ops", 900).with("warmup", 30), Options::default);
     let expected = run::<DeepStack, NoCollector, NoBarrier>(32 << 20, none(), &options).checksum;
     let conservative = || none().with("roots", "conservative");
     let concurrent = || conservative().with("concurrent", true);
     let (white, on_the_fly) =
         (concurrent().with("born", "white"), concurrent().with("root_scan", "handshake"));
-    for (outcome, work) in [
+    for (index, (outcome, work)) in [
         (run::<DeepStack, Cms, Pair<IncrementalUpdate, Card>>(2 << 20, none(), &options), "relocated_bytes"),
         (run::<DeepStack, G1, Pair<Satb, G1Queue>>(4 << 20, none(), &options), "relocated_bytes"),
         (run::<DeepStack, MarkSweep, NoBarrier>(1 << 20, conservative(), &options), "full_collections"),
@@ -29,9 +31,17 @@ fn the_checksum_is_that_of_a_heap_that_is_never_collected() {
         ),
         (run::<DeepStack, MarkSweep, Dijkstra>(2 << 20, white, &options), "concurrent_cycles"),
         (run::<DeepStack, MarkSweep, Hybrid>(2 << 20, on_the_fly, &options), "concurrent_cycles"),
-    ] {
-        assert_eq!(outcome.checksum, expected);
-        assert!(counter(&outcome, work) > 0);
+        (run::<DeepStack, Zgc, Colored<Native<Wide>>>(2 << 20, none(), &options), "relocated_bytes"),
+        (
+            run::<DeepStack, Shenandoah, Pair<Satb, LoadReference>>(2 << 20, none(), &options),
+            "relocated_bytes",
+        ),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert_eq!(outcome.checksum, expected, "in run {index}");
+        assert!(counter(&outcome, work) > 0, "no {work} in run {index}");
         assert_eq!(counter(&outcome, "map_sites"), 256 * 5);
         assert!(counter(&outcome, "map_bytes") < counter(&outcome, "unshared_map_bytes"));
     }

@@ -1,5 +1,5 @@
-use gclab_barriers::{Card, G1Queue, IncrementalUpdate, Satb};
-use gclab_collectors::{Cms, G1, MarkSweep, NoCollector};
+use gclab_barriers::{Card, Colored, G1Queue, IncrementalUpdate, LoadReference, Satb};
+use gclab_collectors::{Cms, G1, MarkSweep, NoCollector, Shenandoah, Zgc};
 use gclab_runtime::barrier::{NoBarrier, Pair};
 use gclab_runtime::memory::{Native, Wide};
 use gclab_runtime::options::{Kind, Options, Value};
@@ -23,13 +23,21 @@ fn the_checksum_is_that_of_a_heap_that_is_never_collected() {
     let (options, none) = (every_feature(), Options::default);
     let expected = uncollected(&options);
     let concurrent = none().with("concurrent", true);
-    for (outcome, work) in [
+    for (index, (outcome, work)) in [
         (run::<Synthetic, Cms, Pair<IncrementalUpdate, Card>>(4 << 20, none(), &options), "relocated_bytes"),
         (run::<Synthetic, G1, Pair<Satb, G1Queue>>(6 << 20, none(), &options), "relocated_bytes"),
         (run::<Synthetic, MarkSweep, Satb<Native<Wide>>>(8 << 20, concurrent, &options), "concurrent_cycles"),
-    ] {
-        assert_eq!(outcome.checksum, expected);
-        assert!(counter(&outcome, work) > 0);
+        (run::<Synthetic, Zgc, Colored<Native<Wide>>>(6 << 20, none(), &options), "relocated_bytes"),
+        (
+            run::<Synthetic, Shenandoah, Pair<Satb, LoadReference>>(6 << 20, none(), &options),
+            "relocated_bytes",
+        ),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert_eq!(outcome.checksum, expected, "in run {index}");
+        assert!(counter(&outcome, work) > 0, "no {work} in run {index}");
     }
     assert_ne!(uncollected(&options.with("old_to_young", 0.2)), expected);
 }
