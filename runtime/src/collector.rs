@@ -203,9 +203,6 @@ impl<M: Memory> AnyCollector<M> {
 
     /// Whether the collector can manage such a heap with such barriers.
     pub fn check(&self, config: &HeapConfig, barriers: Contract) -> Result<(), Refusal> {
-        if self.needs_wide_references && M::Width::BYTES < 8 && !M::IS_MODEL {
-            return Err(Refusal::new("references", format!("{} needs `wide` references", self.about.name)));
-        }
         config.check::<M>()?;
         config.options.check(self.about.settings)?;
         crate::stack::check_roots(&self.about, &config.options)?;
@@ -220,6 +217,11 @@ impl<M: Memory> AnyCollector<M> {
                 ));
             }
         }
-        (self.check)(config, barriers)
+        (self.check)(config, barriers)?;
+        // Last, since an experiment gets wide references unasked, and this would hide its real fault.
+        if self.needs_wide_references && M::Width::BYTES < 8 && !M::IS_MODEL {
+            return Err(Refusal::new("references", format!("{} needs `wide` references", self.about.name)));
+        }
+        Ok(())
     }
 }
