@@ -10,7 +10,7 @@
 
 collectors:
   - {name: mark-sweep, concurrent: true, marking: [satb, incremental-update]}
-  - {name: mark-sweep, label: mark-sweep born white, concurrent: true, marking: incremental-update, born: white}
+  - {name: mark-sweep, label: mark-sweep incremental-update born white, concurrent: true, marking: incremental-update, born: white}
   # A small young generation, so that the old one fills often.
   - {name: cms, marking: [satb, incremental-update], young: 10%}
 
