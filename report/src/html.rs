@@ -1,6 +1,6 @@
 //! `report.html`: all tables and figures in one file, which needs no other and runs no script.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -25,8 +25,8 @@ pub fn page(
     let font = svg::font_face(&Subset::new(
         figures.iter().flat_map(|figure| figure.characters.iter().copied()).collect(),
     )?)?;
-    let tables: BTreeMap<_, _> = grouped(tables, |table| table.panel).into_iter().collect();
-    let figures: BTreeMap<_, _> = grouped(figures, |figure| figure.section).into_iter().collect();
+    let tables: HashMap<_, _> = grouped(tables, |table| table.panel).into_iter().collect();
+    let figures: HashMap<_, _> = grouped(figures, |figure| figure.section).into_iter().collect();
     let gallery = |section| figures.get(&section).map(|figures| gallery(figures)).unwrap_or_default();
     let means = tables
         .get(&None)

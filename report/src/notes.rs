@@ -104,14 +104,15 @@ fn fallback_sums(series: &Series) -> BTreeMap<&str, f64> {
     sums
 }
 
-/// The runs that ended 5% behind their schedule, or 1% and more than one interruption explains.
+/// The runs that ended 5% further behind their schedule than one interruption explains. So did those that
+/// ended 1% behind, if the median operation already waited in that backlog.
 fn overloaded(series: &Series) -> impl Iterator<Item = &Run> {
     series.runs.iter().filter(|Run { metrics, .. }| {
         series.settings.rate().is_some_and(|rate| {
             let schedule = metrics.operations as f64 / rate as f64 * 1e9;
-            let (late, longest) =
-                (metrics.wall_ns as f64 - schedule, metrics.pause_max_ns.max(metrics.stall_max_ns));
-            late > 0.05 * schedule || (late > 0.01 * schedule && late > longest as f64)
+            let late =
+                metrics.wall_ns as f64 - schedule - metrics.pause_max_ns.max(metrics.stall_max_ns) as f64;
+            late > schedule * if metrics.latency_p50_ns as f64 > late / 4.0 { 0.01 } else { 0.05 }
         })
     })
 }
@@ -120,7 +121,7 @@ fn overloaded(series: &Series) -> impl Iterator<Item = &Run> {
 pub fn about(results: &Results, series: &Series) -> Vec<String> {
     let flags = Flags::of([series]);
     let failures = (!flags.failures.is_empty()).then(|| flags.failures.join(", "));
-    let messages = grouped(&series.failures, |record| record.status).into_iter().map(|(_, records)| {
+    let messages = grouped(&series.failures, |record| record.status as u8).into_iter().map(|(_, records)| {
         format!("invocation {}: {}", records[0].invocation, excerpt(records[0].message.as_deref()))
     });
     let without_events = series.runs.iter().filter(|run| run.digest.is_none()).count() as u64;

@@ -39,7 +39,7 @@ pub struct Panel<'a> {
 }
 
 /// Equal for the workloads that one geometric mean covers.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Suite {
     pub is_open: bool,
     /// What their labels say about heap, rate and the like.

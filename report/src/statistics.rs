@@ -135,9 +135,12 @@ impl Ratio {
         let value = (ratios.iter().map(|ratio| ratio.estimate.value.ln()).sum::<f64>() / count).exp();
         let sum = Error::sum(ratios.iter().map(|ratio| ratio.error));
         let error = Error { variance: sum.variance / count.powi(2), ..sum };
-        let interval = ratios.iter().all(|ratio| ratio.estimate.interval.is_some()).then(|| {
+        let intervals: Option<Vec<_>> = ratios.iter().map(|ratio| ratio.estimate.interval).collect();
+        let interval = intervals.map(|intervals| {
+            // A factor that may be as small or as large as it likes allows the same of the product.
             let factor = error.half_width().exp();
-            (value / factor, value * factor)
+            let low = if intervals.iter().all(|it| it.0 > 0.0) { value / factor } else { 0.0 };
+            (low, if intervals.iter().all(|it| it.1.is_finite()) { value * factor } else { f64::INFINITY })
         });
         Some(Self { estimate: Estimate { value, interval }, error })
     }

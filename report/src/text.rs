@@ -1,6 +1,7 @@
 //! Numbers and users' text, as tables, figures and file names show them.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::Hash;
 
 /// Nanoseconds as milliseconds, to three significant digits or the whole millisecond.
 pub fn milliseconds(ns: f64) -> String {
@@ -56,11 +57,11 @@ pub fn listed(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 /// The items that share each key, in the order in which the keys first appear.
-pub(crate) fn grouped<T, K: Ord + Clone>(
+pub(crate) fn grouped<T, K: Hash + Eq + Clone>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(&T) -> K,
 ) -> Vec<(K, Vec<T>)> {
-    let (mut groups, mut places) = (Vec::<(K, Vec<T>)>::new(), BTreeMap::new());
+    let (mut groups, mut places) = (Vec::<(K, Vec<T>)>::new(), HashMap::new());
     for item in items {
         let place = *places.entry(key(&item)).or_insert_with_key(|key| {
             groups.push((key.clone(), Vec::new()));

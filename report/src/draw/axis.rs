@@ -113,7 +113,12 @@ impl Axis {
     }
 
     /// With a tick at each of these values, which are in order. It is logarithmic if that spreads them more evenly.
-    pub fn swept(label: &str, ticks: Vec<(f64, String)>) -> Self {
+    pub fn swept(label: &str, mut ticks: Vec<(f64, String)>) -> Self {
+        for (value, text) in
+            ticks.iter_mut().filter(|(value, text)| *text == value.to_string() && text.ends_with("000"))
+        {
+            *text = short(*value);
+        }
         let smallest_step = |place: fn(f64) -> f64| {
             let steps = ticks.windows(2).map(|pair| place(pair[1].0) - place(pair[0].0));
             steps.clone().fold(f64::INFINITY, f64::min) / steps.sum::<f64>()

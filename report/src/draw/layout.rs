@@ -72,7 +72,8 @@ fn body(canvas: &mut Canvas, plot: &Plot, (left, top): Point) -> f64 {
             vertical_label(canvas, y, left, frame.top, frame.bottom);
         }
         Body::Strips(y, strips) => {
-            strips.iter().for_each(|strip| strip_frame(canvas, &mut frame, y, strip));
+            let height = STRIP_HEIGHT.max(0.8 * FRAME_HEIGHT / strips.len() as f64);
+            strips.iter().for_each(|strip| strip_frame(canvas, &mut frame, y, strip, height));
             vertical_label(canvas, y, left, top, frame.bottom);
         }
         Body::Bars(bars) => {
@@ -100,10 +101,10 @@ fn curves_frame(canvas: &mut Canvas, frame: &mut Frame<'_>, y: &Axis, curves: &[
 }
 
 /// Moves the frame down to the next strip.
-fn strip_frame(canvas: &mut Canvas, frame: &mut Frame<'_>, y: &Axis, strip: &Strip) {
+fn strip_frame(canvas: &mut Canvas, frame: &mut Frame<'_>, y: &Axis, strip: &Strip, height: f64) {
     let at = (frame.left + 1.0, frame.bottom + 2.0);
     frame.top = caption(canvas, &strip.caption, at, [frame.right - at.0; 2]);
-    frame.bottom = frame.top + STRIP_HEIGHT;
+    frame.bottom = frame.top + height;
     grid(canvas, frame, y, SMALL);
     frame.strip(canvas, y, strip);
 }

@@ -52,20 +52,21 @@ impl Frame<'_> {
                 .extend(along(&[&line[..], &hairline[..]].concat(), turn).into_iter().map(|at| (style, at)));
             canvas.line(hairline, style.hairline());
             canvas.line(line, style.pen());
-            markers.extend(self.dots(canvas, y, curve, turn).into_iter().map(|at| (style, at)));
+            markers.extend(self.dots(canvas, y, curve, turn, curves.len()).into_iter().map(|at| (style, at)));
         }
         markers.into_iter().for_each(|(style, at)| style.marker(canvas, at));
     }
 
-    /// Returns where their markers go. Among choices the dots stand side by side, and no line joins them.
-    fn dots(&self, canvas: &mut Canvas, y: &Axis, curve: &Curve, turn: f64) -> Vec<Point> {
+    /// Returns where their markers go. The curves' dots stand a little apart, so that no interval hides another.
+    /// No line joins choices.
+    fn dots(&self, canvas: &mut Canvas, y: &Axis, curve: &Curve, turn: f64, curves: usize) -> Vec<Point> {
         let style = Style(curve.style);
-        let across = |x: f64| self.across(if self.x.is_choice { x + (turn - 0.5) * 0.8 } else { x });
+        let choice = (self.right - self.left) / (self.x.high - self.x.low);
+        let spread = if self.x.is_choice { 0.8 * choice } else { (1.5 * curves as f64).min(7.0) };
         let mut places = Vec::new();
         for dot in &curve.dots {
-            let x = across(dot.x);
+            let x = self.across(dot.x) + (turn - 0.5) * spread;
             let Some(estimate) = dot.estimate else {
-                let x = if self.x.is_choice { x } else { x + (turn - 0.5) * 12.0 };
                 canvas.text("×", (x, self.top + SMALL), Anchor::Middle, SMALL + 2.0, style.color());
                 places.push(None);
                 continue;

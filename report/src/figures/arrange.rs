@@ -102,10 +102,8 @@ impl<'a> Arrangement<'a> {
 /// A line for each of these words, after the names that they apply to.
 pub fn remarks<N: AsRef<str>>(words: impl IntoIterator<Item = (String, N)>) -> Vec<String> {
     let groups = grouped(words, |(words, _)| words.clone());
-    groups
-        .into_iter()
-        .map(|(words, who)| format!("{}: {words}", listed(who.iter().map(|it| &it.1))))
-        .collect()
+    let named = groups.into_iter().map(|(words, who)| (listed(who.iter().map(|it| &it.1)), words));
+    named.map(|(who, words)| if who.is_empty() { words } else { format!("{who}: {words}") }).collect()
 }
 
 impl Facet<'_> {

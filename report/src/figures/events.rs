@@ -13,6 +13,9 @@ use crate::tables::cell::plus_minus;
 use crate::text::milliseconds;
 use crate::utilization::{self, Utilization};
 
+/// A part of a pause gets its own fill if it has this share of some bar.
+const VISIBLE_SHARE: f64 = 0.01;
+
 type Measure = fn(&Utilization) -> f64;
 
 fn digests(series: &Series) -> impl Iterator<Item = &Digest> {
@@ -80,8 +83,11 @@ fn pause_parts(series: &Series) -> (BTreeMap<&str, f64>, Option<Estimate>) {
 }
 
 pub fn phases(arrangement: &Arrangement<'_>) -> Chart {
-    let names = arrangement.members().flat_map(|member| pause_parts(member.series).0.into_keys());
-    let mut names: Vec<&str> = names.collect::<BTreeSet<_>>().into_iter().collect();
+    let visible = arrangement.members().flat_map(|member| {
+        let (parts, total) = pause_parts(member.series);
+        parts.into_iter().filter(move |&(_, ns)| total.is_some_and(|total| ns >= VISIBLE_SHARE * total.value))
+    });
+    let mut names: Vec<&str> = visible.map(|(name, _)| name).collect::<BTreeSet<_>>().into_iter().collect();
     names.sort_by_key(|&name| (name != REACH, name == RELEASE, name.starts_with("rest of ")));
     let bar = |member: &Member<'_>| {
         let (parts, total) = pause_parts(member.series);
@@ -97,7 +103,7 @@ pub fn phases(arrangement: &Arrangement<'_>) -> Chart {
         Bar {
             caption: member.caption(stalls.into_iter().chain(missing_events(member.series)).collect()),
             value: total.map_or(String::new(), |total| plus_minus(total, 1e6) + " ms"),
-            parts: ends.collect(),
+            parts: ends.chain(total.map(|total| (names.len(), total.value))).collect(),
             interval: total.and_then(|total| total.interval),
         }
     };
@@ -106,7 +112,7 @@ pub fn phases(arrangement: &Arrangement<'_>) -> Chart {
         let x = Axis::linear("time in pauses per run", Unit::Nanoseconds, super::extent(totals).chain([0.0]));
         super::rows(facet, &x, |members| Body::Bars(members.iter().map(bar).collect()))
     });
-    let legend = names.iter().enumerate().map(|(style, name)| Entry {
+    let legend = names.iter().chain(&["others, each under 1%"]).enumerate().map(|(style, name)| Entry {
         style,
         caption: caption(name, Vec::new()),
         is_fill: true,

@@ -185,9 +185,11 @@ fn lines(sheet: &Sheet<'_>, setting: &str, scale: Option<Scale>) -> Plot {
     let curve = |(_, data): (&String, Vec<&Datum<'_>>)| {
         let mut curve = Curve { style: data[0].member.style, ..Curve::default() };
         for datum in data {
-            let tick = datum.member.x.as_ref().and_then(|own| x.ticks.iter().find(|tick| tick.1 == own.text));
-            match (tick, datum.estimate()) {
-                (Some(&(x, _)), estimate) => curve.dots.push(Dot { x, estimate, marks: datum.marks() }),
+            let choice = |own: &Value| x.ticks.iter().find(|tick| tick.1 == own.text).map(|tick| tick.0);
+            let place =
+                datum.member.x.as_ref().and_then(|own| if x.is_choice { choice(own) } else { own.number });
+            match (place, datum.estimate()) {
+                (Some(x), estimate) => curve.dots.push(Dot { x, estimate, marks: datum.marks() }),
                 // A configuration without the setting is the same at all its values.
                 (None, Some(Estimate { value, interval })) => {
                     curve.line = vec![(x.low, value), (x.high, value)];
@@ -218,11 +220,14 @@ fn unplotted(sheet: &Sheet<'_>, y: &Axis) -> Vec<String> {
             datum.flags.checks_heap.then(|| "with heap checks".to_owned()),
         ];
         let words: Vec<_> = words.into_iter().flatten().filter(|words| !words.is_empty()).collect();
-        let place = datum.member.x.as_ref().map(|x| format!(" at {}", x.text)).unwrap_or_default();
-        let remark = caption(&(words.join(" ") + &place), datum.flags.failures.clone());
-        (!words.is_empty()).then(|| (remark.to_string(), &datum.member.name))
+        (!words.is_empty())
+            .then(|| (caption(&words.join(" "), datum.flags.failures.clone()).to_string(), datum.member))
     });
-    remarks(words)
+    let places = grouped(words, |(words, member)| (words.clone(), &member.name)).into_iter();
+    remarks(places.map(|((words, name), all)| {
+        let places = listed(all.iter().filter_map(|(_, member)| Some(&member.x.as_ref()?.text)));
+        (if places.is_empty() { words } else { format!("{words} at {places}") }, name)
+    }))
 }
 
 /// Names them with their flags, since a figure need not show them.

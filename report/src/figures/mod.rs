@@ -28,7 +28,7 @@ use crate::text::{grouped, slug};
 const ROWS_IN_A_PLOT: usize = 14;
 
 /// Where a figure belongs in the report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Section {
     /// It is one of `figures`.
     Requested,

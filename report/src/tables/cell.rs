@@ -6,7 +6,7 @@ use crate::text::decimals;
 
 pub const MISSING: &str = "–";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Column {
     /// For people, without the unit.
     pub title: String,
@@ -17,7 +17,7 @@ pub struct Column {
     pub unit: &'static str,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     /// One number.
     Number,

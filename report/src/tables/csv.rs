@@ -1,6 +1,6 @@
 //! The tables of one kind as CSV, with a line for each of their rows and numbers unrounded.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -19,7 +19,7 @@ pub fn render(results: &Results, tables: &[&Table<'_>]) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let rows = tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row)));
     for (index, (table, row)) in rows.enumerate() {
-        let cells: BTreeMap<_, _> = table.columns.iter().zip(&row.cells).collect();
+        let cells: HashMap<_, _> = table.columns.iter().zip(&row.cells).collect();
         let values = columns
             .iter()
             .flat_map(|column| fields(column, cells.get(column).and_then(|cell| cell.as_ref())));

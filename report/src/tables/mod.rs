@@ -18,7 +18,7 @@ use crate::results::Results;
 use crate::series::Series;
 use crate::text::{grouped, one_line};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Summary,
     Ratios,

@@ -78,7 +78,7 @@ fn a_sweep_shows_where_runs_failed() {
     assert!(
         results
             .prose("01-work.overhead")
-            .contains("serial card card_size=128B: × no value † at 2x (1 out-of-memory)")
+            .contains("serial card card_size=128B: × no value † (1 out-of-memory) at 2x")
     );
     assert!(results.texts("01-work.overhead").contains(&"‡".to_owned()));
 }
