@@ -14,7 +14,7 @@ use crate::text::{counted, grouped, listed, markup, significant};
 
 const STYLE: &str = include_str!("report.css");
 /// Figures are drawn for print, which is small on a screen.
-const PIXELS_PER_POINT: f64 = 1.8;
+const PIXELS_PER_POINT: f64 = 1.75;
 
 pub fn page(
     results: &Results,

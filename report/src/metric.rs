@@ -379,10 +379,7 @@ impl Metric {
 
     /// The mean over a configuration's successful runs.
     pub fn reading(&self, results: &Results, series: &Series) -> Option<Reading> {
-        let estimate = match self.overhead() {
-            Some(clock) => results.overhead(series, clock)?.ratio.estimate,
-            None => self.mean(results, series)?.estimate(),
-        };
+        let estimate = self.mean(results, series)?.estimate();
         Some(Reading { estimate, marks: self.marks(results, [series]) })
     }
 
@@ -407,8 +404,11 @@ impl Metric {
     /// The overhead of one configuration, or the geometric mean of those of several.
     pub fn overheads(&self, results: &Results, all: &[&Series]) -> Option<Reading> {
         let clock = self.overhead()?;
-        let ratios = all.iter().map(|series| Some(results.overhead(series, clock)?.ratio));
-        Some(Reading { estimate: combined(ratios.collect())?, marks: String::new() })
+        let overheads =
+            all.iter().map(|series| results.overhead(series, clock)).collect::<Option<Vec<_>>>()?;
+        let is_floor_partial = overheads.iter().any(|it| !results.series[it.floor_from].failures.is_empty());
+        let estimate = combined(overheads.iter().map(|overhead| Some(overhead.ratio)).collect())?;
+        Some(Reading { estimate, marks: is_floor_partial.then_some(FAILED).into_iter().collect() })
     }
 }
 

@@ -14,7 +14,7 @@ const MARGIN: f64 = 2.0;
 const TITLE: f64 = 8.0;
 /// More plots than this stand in two columns.
 const PLOTS_IN_A_COLUMN: usize = 2;
-const PLOTS_ON_A_PAGE: usize = 8;
+const PAGE_HEIGHT: f64 = 720.0;
 const FRAME_HEIGHT: f64 = 125.0;
 const STRIP_HEIGHT: f64 = 26.0;
 const BAR_HEIGHT: f64 = 6.5;
@@ -24,30 +24,42 @@ const EDGE: Pen = Pen::solid(Color::DARK, 0.5);
 
 /// One canvas, or several if the plots would not fit a page. Each has the legend and the notes.
 pub fn pages(chart: &Chart) -> Vec<Canvas> {
-    let page = |plots: &[Plot]| {
-        let columns = if plots.len() > PLOTS_IN_A_COLUMN { 2 } else { 1 };
+    let columns = if chart.plots.len() > PLOTS_IN_A_COLUMN { 2 } else { 1 };
+    let (mut rows, mut pages) = (chart.plots.chunks(columns).peekable(), Vec::new());
+    while rows.peek().is_some() {
         let mut canvas = Canvas { width: columns as f64 * (COLUMN + GUTTER) - GUTTER, ..Canvas::default() };
         let (mut top, mut above) = (MARGIN, None);
-        for row in plots.chunks(columns) {
-            let lefts = || row.iter().zip([0.0, COLUMN + GUTTER]);
-            let is_repeated = above.replace(&row[0].title) == Some(&row[0].title) && columns == 1;
-            let headings = lefts().map(|(plot, left)| heading(&mut canvas, plot, (left, top), !is_repeated));
-            let start = headings.fold(top, f64::max);
-            top = lefts().map(|(plot, left)| body(&mut canvas, plot, (left, start))).fold(start, f64::max)
-                + 5.0;
+        while let Some(&plots) = rows.peek() {
+            let drawn = canvas.shapes.len();
+            let bottom = row(&mut canvas, plots, above.filter(|_| columns == 1), top);
+            if bottom > PAGE_HEIGHT && above.is_some() {
+                canvas.shapes.truncate(drawn);
+                break;
+            }
+            (top, above) = (bottom + 5.0, rows.next().map(|plots| &plots[0]));
         }
         top = legend(&mut canvas, &chart.legend, top);
         let width = canvas.width - 2.0 * MARGIN;
         top = canvas.paragraph(&chart.notes.join(" "), (MARGIN, top), Anchor::Start, width, SMALL);
-        Canvas { height: (top + MARGIN).ceil(), ..canvas }
-    };
-    chart.plots.chunks(PLOTS_ON_A_PAGE).map(page).collect()
+        pages.push(Canvas { height: (top + MARGIN).ceil(), ..canvas });
+    }
+    pages
 }
 
-fn heading(canvas: &mut Canvas, plot: &Plot, (left, top): Point, has_title: bool) -> f64 {
+/// Plots side by side. Returns where they end.
+fn row(canvas: &mut Canvas, plots: &[Plot], above: Option<&Plot>, top: f64) -> f64 {
+    let lefts = || plots.iter().zip([0.0, COLUMN + GUTTER]);
+    let start = lefts().map(|(plot, left)| heading(canvas, plot, above, (left, top))).fold(top, f64::max);
+    lefts().map(|(plot, left)| body(canvas, plot, (left, start))).fold(start, f64::max)
+}
+
+/// It is left out if the plot above has the same.
+fn heading(canvas: &mut Canvas, plot: &Plot, above: Option<&Plot>, (left, top): Point) -> f64 {
+    if above.is_some_and(|above| above.title == plot.title && above.remarks == plot.remarks) {
+        return top;
+    }
     let (left, width) = (left + MARGIN, COLUMN - 2.0 * MARGIN);
-    let top =
-        canvas.paragraph(if has_title { &plot.title } else { "" }, (left, top), Anchor::Start, width, TITLE);
+    let top = canvas.paragraph(&plot.title, (left, top), Anchor::Start, width, TITLE);
     plot.remarks
         .iter()
         .fold(top, |top, remark| canvas.paragraph(remark, (left, top), Anchor::Start, width, SMALL))
@@ -74,7 +86,9 @@ fn body(canvas: &mut Canvas, plot: &Plot, (left, top): Point) -> f64 {
         Body::Strips(y, strips) => {
             let height = STRIP_HEIGHT.max(0.8 * FRAME_HEIGHT / strips.len() as f64);
             strips.iter().for_each(|strip| strip_frame(canvas, &mut frame, y, strip, height));
-            vertical_label(canvas, y, left, top, frame.bottom);
+            if strips.iter().any(|strip| !strip.outline.is_empty()) {
+                vertical_label(canvas, y, left, top, frame.bottom);
+            }
         }
         Body::Bars(bars) => {
             bars.iter().for_each(|bar| bar_frame(canvas, &mut frame, bar));
@@ -104,6 +118,10 @@ fn curves_frame(canvas: &mut Canvas, frame: &mut Frame<'_>, y: &Axis, curves: &[
 fn strip_frame(canvas: &mut Canvas, frame: &mut Frame<'_>, y: &Axis, strip: &Strip, height: f64) {
     let at = (frame.left + 1.0, frame.bottom + 2.0);
     frame.top = caption(canvas, &strip.caption, at, [frame.right - at.0; 2]);
+    if strip.outline.is_empty() {
+        frame.bottom = frame.top + 1.0;
+        return canvas.line([(frame.left, frame.bottom), (frame.right, frame.bottom)], EDGE);
+    }
     frame.bottom = frame.top + height;
     grid(canvas, frame, y, SMALL);
     frame.strip(canvas, y, strip);

@@ -49,7 +49,7 @@ impl Log {
         let name = words(&phase.event.name);
         let name = name.trim_start_matches("Concurrent ");
         let title = format!("GC({number}) Concurrent {name}");
-        if matches!(name, "Mark" | "Preclean" | "Sweep" | "Reset" | "Relocate" | "Select Relocation Set") {
+        if matches!(name, "Mark" | "Preclean" | "Sweep" | "Reset" | "Relocate") {
             self.add(phase.start, "info", "gc", &title);
             self.add(phase.end, "info", "gc", &format!("{title} {}", length(phase)));
         } else {
@@ -107,9 +107,11 @@ fn pause_name(name: &str) -> (String, bool) {
     match key(name).as_str() {
         "young" | "full" | "initial_mark" | "remark" | "cleanup" => (words(name), true),
         "mixed" => ("Young (Mixed)".to_owned(), true),
-        "degenerated" | "degenerated_gc" => ("Degenerated GC".to_owned(), true),
+        "degenerated" => ("Degenerated GC".to_owned(), true),
         "mark_start" | "mark_end" | "relocate_start" => (words(name), false),
-        "init_mark" | "final_mark" | "init_update_refs" | "final_update_refs" => (words(name), false),
+        "init_mark" | "final_mark" => (words(name), false),
+        "init_update" | "final_update" => (words(name) + " Refs", false),
+        "init_evacuation" | "final_roots" => (format!("Final Mark ({})", words(name)), false),
         _ => (format!("Remark ({})", words(name)), true),
     }
 }

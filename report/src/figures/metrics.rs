@@ -9,6 +9,7 @@ use crate::metric::{Metric, Reading, Unit};
 use crate::notes::Flags;
 use crate::presentation::{Figure, Scale};
 use crate::results::Results;
+use crate::series::Series;
 
 use crate::setting::{self, Value};
 use crate::statistics::Estimate;
@@ -16,7 +17,7 @@ use crate::tables::cell::{bracketed, plus_minus};
 use crate::text::{grouped, listed};
 
 /// Values that span more than this factor get a logarithmic axis.
-const WIDE_RANGE: f64 = 50.0;
+const WIDE_RANGE: f64 = 10.0;
 
 /// A dot or a bar: one configuration, or a geometric mean over several.
 struct Datum<'a> {
@@ -234,9 +235,14 @@ fn unplotted(sheet: &Sheet<'_>, y: &Axis) -> Vec<String> {
 fn baselines(results: &Results, arrangement: &Arrangement<'_>) -> String {
     let all = arrangement.members().filter_map(|member| results.baseline(member.series));
     let distinct: BTreeMap<_, _> = all.map(|series| (series.index, series)).collect();
-    let by_label = grouped(distinct.into_values(), |series| &series.settings.label).into_iter();
-    let names = by_label.map(|(label, same)| caption(label, Flags::of(same).words()).to_string());
-    let choice = results.presentation.baseline.0.iter().filter(|(key, _)| *key != "collector");
-    let choice = choice.map(|(key, values)| format!("{key} {}", listed(values)));
-    format!("Baseline: {}.", listed(names.chain(choice)))
+    let name = |series: &&Series| {
+        let (settings, keys) = (&series.settings, results.presentation.baseline.0.keys());
+        let panel = keys.filter_map(|key| setting::take(&mut settings.workload_label.clone(), settings, key));
+        [settings.label.clone()].into_iter().chain(panel).collect::<Vec<_>>().join(" ")
+    };
+    let by_name = grouped(distinct.into_values(), name).into_iter();
+    format!(
+        "Baseline: {}.",
+        listed(by_name.map(|(name, same)| caption(&name, Flags::of(same).words()).to_string()))
+    )
 }

@@ -4,6 +4,8 @@ use super::Table;
 use crate::figures::Drawn;
 use crate::text::{code_point, grouped, one_line};
 
+const ROWS_ON_A_PAGE: usize = 40;
+const FIT: &str = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}";
 /// The letters beyond ASCII that pdfLaTeX can set in its default encoding.
 const LETTERS: &str = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿĀāĂăĆćČčĎďĒēĖėĚěĞğİıŁłŃńŇňŐőŒœŘřŚśŞşŠšŤťŪūŮůŰűŹźŻżŽž";
 /// From U+03B1 on.
@@ -26,18 +28,22 @@ pub fn table(table: &Table<'_>) -> String {
     let line = |row: &Vec<String>| {
         format!("{{}}{} \\\\\n", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" & "))
     };
+    let alignments: String = (0..grid.header.len()).map(alignment).collect();
+    let header = grid.header.iter().enumerate().map(heading).collect::<Vec<_>>().join(" &\n");
+    let tabular = |rows: &[Vec<String>]| {
+        let rows: String = rows.iter().map(line).collect();
+        format!(
+            "{FIT}{{%\n\\begin{{tabular}}{{@{{}}{alignments}@{{}}}}\n\\toprule\n{header} \\\\\n\\midrule\n{rows}\
+             \\bottomrule\n\\end{{tabular}}}}\\par"
+        )
+    };
     let notes = [&table.caption].into_iter().chain(&grid.key).chain(&table.notes);
     format!(
-        "% Needs the packages booktabs and graphicx.\n\\begingroup\\small\\setlength{{\\tabcolsep}}{{4pt}}\n\
-         \\noindent\\textbf{{{}}}\\par\\nopagebreak\\smallskip\n\
-         \\noindent\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n\
-         \\begin{{tabular}}{{@{{}}{}@{{}}}}\n\\toprule\n{} \\\\\n\\midrule\n{}\\bottomrule\n\\end{{tabular}}}}\\par\\nopagebreak\\smallskip\n\
-         \\footnotesize\\raggedright\n{}\\endgroup\\medskip\n",
+        "% Needs the packages booktabs and graphicx.\n\\begingroup\\small\\raggedright\\setlength{{\\tabcolsep}}{{4pt}}\n\
+         \\textbf{{{}}}\\par\\nopagebreak\\smallskip\n{}\\nopagebreak\\smallskip\n\\footnotesize\n{}\\endgroup\\medskip\n",
         escape(&table.heading),
-        (0..grid.header.len()).map(alignment).collect::<String>(),
-        grid.header.iter().enumerate().map(heading).collect::<Vec<_>>().join(" &\n"),
-        grid.rows.iter().map(line).collect::<String>(),
-        notes.map(|note| format!("\\noindent{{}}{}\\par\n", escape(note))).collect::<String>(),
+        grid.rows.chunks(ROWS_ON_A_PAGE).map(tabular).collect::<Vec<_>>().join("\\medskip\n"),
+        notes.map(|note| escape(note) + "\\par\n").collect::<String>(),
     )
 }
 
@@ -48,8 +54,12 @@ pub fn document(name: &str, notes: &[String], tables: &[Table<'_>], figures: &[D
         .iter()
         .map(|(kind, _)| format!("\\input{{tables/{}.tex}}\n", kind.name()))
         .collect();
-    let figures: String =
-        figures.iter().map(|figure| format!("\\includegraphics{{figures/{}.pdf}}\n", figure.stem)).collect();
+    let include = |Drawn { stem, width, .. }: &Drawn| {
+        format!(
+            "\\includegraphics[width={width}bp,height=.95\\textheight,keepaspectratio]{{figures/{stem}.pdf}}\n"
+        )
+    };
+    let figures: String = figures.iter().map(include).collect();
     format!(
         "\\documentclass{{article}}\n\\usepackage[margin=15mm]{{geometry}}\n\\usepackage{{booktabs,graphicx}}\n\
          \\begin{{document}}\n\\raggedright\n\\section*{{{}}}\n{notes}{tables}\\clearpage\\lineskip=12pt\n{figures}\\end{{document}}\n",
@@ -62,7 +72,9 @@ fn escape(text: &str) -> String {
     let math = |command: &str| format!("\\ensuremath{{{command}}}");
     let text = one_line(text);
     let escaped = text.char_indices().map(|(place, character)| match character {
-        '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{character}"),
+        // `\$` would bring in a font that many installations have only as bitmaps.
+        '$' => "{\\char36}".to_owned(),
+        '#' | '%' | '&' | '_' | '{' | '}' => format!("\\{character}"),
         '\\' | '^' | '"' | '`' => format!("\\texttt{{\\char{}}}", u32::from(character)),
         '<' | '>' | '|' => math(&character.to_string()),
         // Doubled, these would join into a dash or a quotation mark.

@@ -177,7 +177,7 @@ fn a_label_stays_text() {
     assert!(
         results
             .read("tables/summary.tex")
-            .contains(r"\&\texttt{\char34}\$x\_1\$\texttt{\char34},\texttt{\char92}y")
+            .contains(r"\&\texttt{\char34}{\char36}x\_1{\char36}\texttt{\char34},\texttt{\char92}y")
     );
     assert_eq!(results.column("summary", "collector"), [format!("'{LABEL}")]);
     assert_eq!(results.files("histograms", ".pause.hlog"), ["001-w-b-x_1-y.pause.hlog"]);

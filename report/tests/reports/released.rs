@@ -55,5 +55,5 @@ fn a_released_folder_opens_whole() {
         assert_eq!(results.numbers("summary", column), [1, 3, 2, 4, 5, 7, 6, 8].map(mean));
     }
     assert!(results.prose("02-cache-rate-0-heap-12MiB.service-time").contains("CMS &amp; co (n = 120000)"));
-    assert!(results.prose("04-cache-rate-400000-heap-12MiB.phases").contains("remembered set"));
+    assert!(results.prose("04-cache-rate-400000-heap-12MiB.phases").contains("compact copy mark"));
 }
