@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gclab_harness::lab::{self, Configuration, Failure, Measurement};
 use gclab_runtime::collector::{AnyCollector, HeapFailed, OutOfMemory, panic_message};
-use gclab_runtime::plugin::Refusal;
+use gclab_runtime::plugin::{About, Refusal};
 use gclab_runtime::{Barrier, Heap, HeapConfig};
 use gclab_workloads::runner::{self, Outcome, Payload};
 use gclab_workloads::{Plan, Workload};
@@ -22,11 +22,22 @@ pub(crate) fn invoke<W: Workload, B: Barrier>(
     collector: &AnyCollector<B::Memory>,
     configuration: &Configuration,
 ) -> Result<Measurement, Failure> {
+    invoke_erased::<B>(collector, configuration, &W::ABOUT, runner::run::<W, B>)
+}
+
+/// Compiled once for each barrier set, and not again for each workload.
+#[inline(never)]
+fn invoke_erased<B: Barrier>(
+    collector: &AnyCollector<B::Memory>,
+    configuration: &Configuration,
+    workload: &About,
+    run: fn(&Heap<B>, &Plan) -> Result<Outcome, Payload>,
+) -> Result<Measurement, Failure> {
     let refused = |refusal: Refusal| Failure::Crashed(refusal.to_string());
     let Configuration { workload_options, threads, seed, .. } = configuration;
-    let plan = Plan::new(&W::ABOUT, workload_options, *threads, *seed).map_err(refused)?;
+    let plan = Plan::new(workload, workload_options, *threads, *seed).map_err(refused)?;
     let heap = Heap::<B>::new(collector, &heap_config(configuration)).map_err(refused)?;
-    let outcome = runner::run::<W, B>(&heap, &plan);
+    let outcome = run(&heap, &plan);
     let metadata_bytes = heap.metadata_bytes();
     measurement(outcome, heap.shut_down(), collector.counters(), metadata_bytes, configuration.profile)
 }

@@ -29,13 +29,20 @@ impl<'a, M: Memory> Context<'a, M> {
     /// Stops every thread and runs `work`. If another pause comes first it waits for that instead,
     /// and returns `None`: the reason for this one has probably gone.
     pub fn try_pause<R>(&self, name: &'static str, work: impl FnOnce(&Stopped<'_, M>) -> R) -> Option<R> {
-        let threads = self.try_coordinate()?;
+        let (mut work, mut result) = (Some(work), None);
+        self.try_pause_erased(name, &mut |stopped| result = work.take().map(|work| work(stopped)));
+        result
+    }
+
+    #[inline(never)]
+    fn try_pause_erased(&self, name: &'static str, work: &mut dyn FnMut(&Stopped<'_, M>)) {
+        let Some(threads) = self.try_coordinate() else { return };
         let stopped = Stopped { context: self, threads: &threads, name: Cell::new(name) };
-        Some(self.hold_world(&threads, || {
-            let result = stopped.checked(work);
+        self.hold_world(&threads, || {
+            stopped.checked(work);
             self.note_heap_used();
-            (stopped.name.get(), result)
-        }))
+            stopped.name.get()
+        });
     }
 
     /// Stops every thread and runs `work`, after any other pause.

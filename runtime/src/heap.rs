@@ -93,6 +93,14 @@ impl<B: Barrier> Heap<B> {
     /// If the thread already has a mutator, of any heap: a reference could outlive the other's
     /// safepoint, or enter the wrong heap.
     pub fn attach<R>(&self, work: impl for<'h> FnOnce(&mut Mutator<'h, B>) -> R) -> R {
+        let (mut work, mut result) = (Some(work), None);
+        self.attach_erased(&mut |m| result = work.take().map(|work| work(m)));
+        result.expect("the work ran")
+    }
+
+    /// Compiled once for each barrier set, and not again for each workload.
+    #[inline(never)]
+    fn attach_erased(&self, work: &mut dyn FnMut(&mut Mutator<'_, B>)) {
         let thread = self.running.attach();
         let mut mutator = Mutator::new(&self.running.world, &thread, self.barrier);
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut mutator)));

@@ -59,14 +59,14 @@ impl<M: Memory> Context<'_, M> {
     }
 
     /// For the coordinator of `threads`: stops them, runs `work`, which names the pause, and releases them.
-    pub(crate) fn hold_world<R>(&self, threads: &Threads<M>, work: impl FnOnce() -> (&'static str, R)) -> R {
+    pub(crate) fn hold_world(&self, threads: &Threads<M>, work: impl FnOnce() -> &'static str) {
         let (world, others) = (self.world, self.others(threads));
         // The collector's own threads are charged for all their life.
         let _charge = (self.thread.kind == Kind::Mutator && !M::IS_MODEL).then(|| world.cpu.charge());
         let start = world.events.now();
         let slowest = self.stop(&others);
         let reached = world.events.now();
-        let (name, result) = world.or_fail(work);
+        let name = world.or_fail(work);
         let worked = world.events.now();
         world.safepoints.watch.release(worked);
         // Before any thread is woken: one may take this one's core for a whole time slice.
@@ -76,7 +76,6 @@ impl<M: Memory> Context<'_, M> {
             self.record_phase(RELEASE, worked, end);
             world.events.record(Event { name, start, kind: EventKind::Pause(end - start), cause, slowest });
         });
-        result
     }
 
     /// A pause with no work. It leaves the threads their buffers, so the collector never notices it.
@@ -85,7 +84,7 @@ impl<M: Memory> Context<'_, M> {
             self.hold_world(&threads, || {
                 // Before the work and after, as in every pause.
                 (0..2).for_each(|_| self.note_heap_used());
-                ("safepoint", ())
+                "safepoint"
             });
         }
     }

@@ -64,7 +64,7 @@ impl<'a, B: Barrier> Driver<'a, B> {
         m: &mut Mutator<'h, B>,
         mut operation: impl FnMut(&mut Mutator<'h, B>) -> u64,
     ) -> Checksum {
-        self.warm_up_and_measure(m, |driver, m, count, _| driver.repeat(m, count, &mut operation))
+        self.warm_up_and_measure(m, &mut |driver, m, count, _| driver.repeat(m, count, &mut operation))
     }
 
     /// Like [`Driver::operate`], but a thread waits for each start asleep in a safe region, and all threads
@@ -74,7 +74,7 @@ impl<'a, B: Barrier> Driver<'a, B> {
         m: &mut Mutator<'h, B>,
         mut operation: impl FnMut(&mut Mutator<'h, B>) -> u64,
     ) -> Checksum {
-        self.warm_up_and_measure(m, |driver, m, count, origin| {
+        self.warm_up_and_measure(m, &mut |driver, m, count, origin| {
             let (gate, interval) = (driver.gate, driver.plan.interval);
             let (mut now, mut sum) = (nanos_since(origin), 0u64);
             // From one, so that the threads have left the gate and sleep before the first start.
@@ -90,10 +90,11 @@ impl<'a, B: Barrier> Driver<'a, B> {
     }
 
     /// `repeat` is given how many operations to run, and when the gate opened.
+    #[inline(never)]
     fn warm_up_and_measure<'h>(
         mut self,
         m: &mut Mutator<'h, B>,
-        mut repeat: impl FnMut(&mut Self, &mut Mutator<'h, B>, u64, Instant) -> u64,
+        repeat: &mut dyn FnMut(&mut Self, &mut Mutator<'h, B>, u64, Instant) -> u64,
     ) -> Checksum {
         let mut checksum = Checksum(0);
         let mut before = Allocated::default();
