@@ -238,7 +238,7 @@ impl Entries {
         let alone: SetName = remembering.map(|(&role, name)| (role, name.clone())).collect();
         match self.sets.get(&alone).and_then(|contract| contract.remembering) {
             Some(Precision::UnsharedCard) => {
-                "a marking barrier may share only the cards of `card` or `card-conditional`, so this one is for `serial` and `parallel`"
+                "this card barrier is built only for `serial` and `parallel`; beside a marking barrier, which may share the cards, use `card` or `card-conditional`"
             }
             _ => {
                 "beside a marking barrier only cards will do, since a log could name an object that has been freed"

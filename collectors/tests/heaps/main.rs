@@ -1,6 +1,7 @@
 //! What a workload may count on, on real heaps.
 
 mod attaching;
+mod cards;
 mod conservative;
 mod frames;
 mod pauses;

@@ -22,12 +22,15 @@ fn polling_by(poll: &'static str) -> Heap<NoBarrier> {
     heap::<MarkCompact, _>(Options::default().with("poll", poll))
 }
 
-fn poll_by_kind(m: &mut Mutator<'_, NoBarrier>) {
-    let is_due = match m.kind_of_poll() {
+fn is_due(m: &Mutator<'_, NoBarrier>) -> bool {
+    match m.kind_of_poll() {
         Poll::Flag(poll) => poll.is_due(),
         Poll::Page(poll) => poll.is_due(),
-    };
-    if is_due {
+    }
+}
+
+fn poll_by_kind(m: &mut Mutator<'_, NoBarrier>) {
+    if is_due(m) {
         m.stop();
     }
 }
@@ -56,6 +59,36 @@ fn every_kind_of_poll_stops_a_thread_in_heaps_side_by_side() {
             scope.spawn(move || assert_stops(&polling_by(poll), poll_by_kind));
         }
     });
+}
+
+#[test]
+fn a_handshake_stops_a_polling_thread_and_leaves_no_poll_due() {
+    for &poll in POLLS {
+        let heap = polling_by(poll);
+        let shake_hands = || {
+            let mut roots = 0;
+            // SAFETY: it only counts roots.
+            unsafe {
+                heap.as_collector(|_, context| {
+                    for thread in context.other_threads() {
+                        context.handshake("count", &thread, |held| held.visit_roots(|_| roots += 1));
+                    }
+                });
+            }
+            roots
+        };
+        heap.attach(|m| {
+            let _kept = list(m, 0..1);
+            std::thread::scope(|scope| {
+                let shaking = scope.spawn(shake_hands);
+                while !shaking.is_finished() {
+                    m.poll();
+                }
+                assert_eq!(shaking.join().unwrap(), 1);
+            });
+            assert!(!is_due(m));
+        });
+    }
 }
 
 #[test]
