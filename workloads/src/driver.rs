@@ -51,6 +51,9 @@ pub struct Driver<'a, B: Barrier> {
     pub(crate) tally: &'a mut Tally,
 }
 
+/// Runs that many operations, given when the gate opened, and returns the sum of their results.
+type Repeat<'r, 'a, 'h, B> = dyn FnMut(&mut Driver<'a, B>, &mut Mutator<'h, B>, u64, Instant) -> u64 + 'r;
+
 impl<'a, B: Barrier> Driver<'a, B> {
     /// The heap, for a workload that starts more threads.
     pub fn heap(&self) -> &'a Heap<B> {
@@ -89,12 +92,11 @@ impl<'a, B: Barrier> Driver<'a, B> {
         })
     }
 
-    /// `repeat` is given how many operations to run, and when the gate opened.
     #[inline(never)]
     fn warm_up_and_measure<'h>(
         mut self,
         m: &mut Mutator<'h, B>,
-        repeat: &mut dyn FnMut(&mut Self, &mut Mutator<'h, B>, u64, Instant) -> u64,
+        repeat: &mut Repeat<'_, 'a, 'h, B>,
     ) -> Checksum {
         let mut checksum = Checksum(0);
         let mut before = Allocated::default();
