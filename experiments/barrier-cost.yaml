@@ -41,6 +41,13 @@ invocations: 3
 baseline: {collector: no barrier}
 figures:
   - name: cost
+    kind: bar
+    y: wall
+    relative: true
+    series: measure
+    panels: [stores, active]
+    only: {active: [false, true]}
+  - name: by-barrier
     kind: line
     x: stores
     y: wall
@@ -48,4 +55,3 @@ figures:
     series: active
     panels: measure
     only: {active: [false, true]}
-  - {name: densest, kind: bar, y: wall, relative: true, only: {stores: 256}}

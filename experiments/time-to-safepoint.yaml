@@ -30,9 +30,14 @@ invocations: 4
 
 baseline: {poll: flag}
 figures:
-  - {name: reach, kind: bar, y: phases.safepoint-reach.mean, scale: log}
+  - name: reach
+    kind: bar
+    y: phases.safepoint-reach.mean
+    scale: log
+    series: [poll_every, threads, poll]
+    panels: workload
   # What the polls cost the loop.
-  - {name: polling, kind: bar, y: wall, only: {workload: counted-loop}}
+  - {name: polling, kind: bar, y: wall, series: [poll_every, poll], only: {workload: counted-loop}}
   - name: threads
     kind: line
     x: threads
