@@ -207,6 +207,7 @@ fn a_bad_setting_is_refused_on_its_line() {
         ("min_heap_collector: seriall", "did you mean `serial`"),
         ("min_heap_collector: {name: serial, young: [0.1, 0.2]}", "cannot be swept"),
         ("min_heap_collector: {name: serial, yuong: 0.1}", "did you mean `young`"),
+        ("min_heap_collector:", "`min_heap_collector` has no value"),
         ("measure: stab", "did you mean `satb`"),
         ("active: true", "goes with `measure`"),
         ("profile: [true, false]", "not a list"),

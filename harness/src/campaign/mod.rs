@@ -4,6 +4,7 @@
 //! `journal` keeps the records true; `noise` is the idle control between runs.
 
 mod calibration;
+mod cores;
 mod journal;
 mod noise;
 mod plan;

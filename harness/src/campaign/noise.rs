@@ -1,5 +1,7 @@
 //! The idle control: threads that only read the clock see what the host takes from a run.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -7,10 +9,11 @@ use anyhow::Result;
 use gclab_report::folder::{Folder, Manifest};
 use gclab_report::record::{Noise, Tally};
 
+use super::cores::Cores;
 use crate::metrics::nanoseconds;
 
 const LENGTH: Duration = Duration::from_millis(100);
-/// Gives the scheduler time to spread the threads, before which they would see each other as noise.
+/// Leaves out the start of the threads, and the end of the last run.
 const SETTLING: Duration = Duration::from_millis(10);
 /// These two keep the controls to a small part of a campaign, however short or long its runs.
 const RUNS_BETWEEN: u32 = 10;
@@ -49,8 +52,18 @@ impl Control {
 
 fn watch(threads: usize) -> Noise {
     let mut noise = Noise { host: sysinfo::System::host_name(), started: super::now(), ..Noise::default() };
+    let (cores, begun) = (Cores::default(), AtomicUsize::new(0));
+    let watcher = || {
+        cores.take_one();
+        // Without sleeping, since a thread that wakes is placed anew.
+        begun.fetch_add(1, Relaxed);
+        while begun.load(Relaxed) < threads {
+            thread::yield_now();
+        }
+        gaps(Instant::now)
+    };
     thread::scope(|scope| {
-        let watchers: Vec<_> = (0..threads).map(|_| scope.spawn(|| gaps(Instant::now))).collect();
+        let watchers: Vec<_> = (0..threads).map(|_| scope.spawn(watcher)).collect();
         for (watched, gaps) in watchers.into_iter().map(|watcher| watcher.join().expect("it only counts")) {
             noise.watched_ns += nanoseconds(watched);
             noise.gaps.count += gaps.count;
@@ -83,6 +96,13 @@ fn gaps(mut clock: impl FnMut() -> Instant) -> (Duration, Tally) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_thread_watches_even_without_a_core_of_its_own() {
+        let threads = thread::available_parallelism().unwrap().get() + 1;
+        let Noise { watched_ns, gaps, .. } = watch(threads);
+        assert!(watched_ns >= threads as u64 * nanoseconds(LENGTH) && gaps.total_ns <= watched_ns);
+    }
 
     #[test]
     fn only_long_gaps_after_settling_count() {

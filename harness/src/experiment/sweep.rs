@@ -64,7 +64,8 @@ pub fn min_heap_collector(lab: &dyn Lab, top: &Section) -> Result<Variant> {
     let known = lab.collectors();
     let default = known.iter().find(|about| about.name == DEFAULT_MIN_HEAP_COLLECTOR).or(known.first());
     let default = Content::Text(default.map_or("", |about| about.name).into());
-    let given = top.get(MIN_HEAP_COLLECTOR).map(|field| field.value.clone());
+    let given =
+        top.get(MIN_HEAP_COLLECTOR).map(|field| field.items().map(|_| field.value.clone())).transpose()?;
     let entry = Section::entry(&given.unwrap_or(Node { line: top.line, content: default }));
     let variants = collectors(lab, &entry, &Section::new(top.line, [].into()))?;
     stray::refuse(lab, &entry, &variants.iter().collect::<Vec<_>>())?;
