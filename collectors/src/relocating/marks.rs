@@ -1,10 +1,10 @@
 //! The first steps of a cycle: marking, and the survey of what it found in each region.
 
-use gclab_runtime::address::GRANULE;
+use gclab_runtime::address::{Area, GRANULE};
 use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
-use gclab_runtime::side::{Marks, Relocation, Relocator, Shared};
+use gclab_runtime::side::{Bitmap, Marks, Relocation, Relocator, Shared};
 
 use super::selection::{MAX_LIVE, Survey};
 use super::{Costs, Next, RegionSpace, Shift};
@@ -135,24 +135,38 @@ impl<M: Memory, R: SlotReader> RegionMarking<M, R> {
         let space = &*self.space;
         shift.share_out(&Vec::from_iter(0..space.count()), |regions| {
             for region in regions.filter(|&region| space.is_covered(space.area(region).start)) {
-                let live = M::with_bit_instructions(
-                    #[inline(always)]
-                    || self.marks.live().count(space.area(region)),
-                );
+                let (objects, live) = self.count(space.area(region));
                 if live == 0 {
                     space.free(region);
                     self.survey.with(|survey| survey.freed += space.granules());
-                } else if space.is_humongous(region) {
-                    self.staying.with(|staying| staying.push(region));
-                    self.survey.with(|survey| survey.marked += live);
-                } else {
-                    self.survey.with(|survey| {
-                        survey.marked += live;
-                        survey.candidates.push((live, region));
-                    });
+                    continue;
                 }
+                let is_humongous = space.is_humongous(region);
+                if is_humongous {
+                    self.staying.with(|staying| staying.push(region));
+                }
+                self.survey.with(|survey| {
+                    survey.add_marked(objects, live);
+                    survey.candidates.extend((!is_humongous).then_some((live, region)));
+                });
             }
         })
+    }
+
+    /// The marked objects that start in a region, and its live granules.
+    fn count(&self, region: Area) -> (usize, usize) {
+        let (words, marks) = (Bitmap::<M>::WORD_GRANULES, &self.marks);
+        M::with_bit_instructions(
+            #[inline(always)]
+            || {
+                let (mut objects, mut live) = (0, 0);
+                for word in region.start.0 / words..region.end.0 / words {
+                    objects += marks.reached().word(word).count_ones() as usize;
+                    live += marks.live().word(word).count_ones() as usize;
+                }
+                (objects, live)
+            },
+        )
     }
 
     /// After the survey: condemns the regions to empty, and returns them with the granules that are live there.

@@ -12,12 +12,12 @@ pub const MAX_LIVE: Setting = Setting {
 /// Above this share the ends of buffers would waste what there is to gain.
 const FULLEST: f64 = 0.9;
 
-/// What a collector's work costs, where marking a granule costs 1.
+/// What a collector's work costs, where marking a granule of small objects costs 1.
 #[derive(Clone, Copy)]
 pub struct Costs {
     /// For each granule that is copied.
     pub copying: f64,
-    /// For each granule that is marked, if anything at all is copied.
+    /// For each unit of marking, if anything at all is copied.
     pub updating: f64,
 }
 
@@ -26,12 +26,19 @@ pub struct Costs {
 pub struct Survey {
     /// The live part of each region that could be emptied, and its number.
     pub candidates: Vec<(usize, usize)>,
-    pub marked: usize,
+    /// What the marking cost.
+    marked: usize,
     /// In regions with nothing live.
     pub freed: usize,
 }
 
 impl Survey {
+    /// Marking costs by the object, so a large one counts for little more than a small one.
+    pub fn add_marked(&mut self, objects: usize, granules: usize) {
+        const SMALL_OBJECT: usize = 4;
+        self.marked += objects * SMALL_OBJECT + granules / 32;
+    }
+
     /// Removes and returns the chosen candidates, the emptiest first. No more than `room` is live in them.
     pub fn choose(&mut self, region: usize, costs: Costs, max_live: f64, room: usize) -> Vec<(usize, usize)> {
         self.candidates.sort_unstable();
