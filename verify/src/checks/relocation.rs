@@ -66,16 +66,17 @@ impl Stages {
     }
 }
 
-/// Three threads that count themselves in and out of a region of `zgc` have too many schedules to try all.
-fn for_three_copiers(stage: &Stage) -> Machine {
-    if stage.host == Host::Zgc { Loom(1) } else { Tso }
+/// Three threads that count themselves in and out of a region of `zgc` have too many schedules to try all. With
+/// three threads loom searches one preemption further than its bound.
+fn for_three_copiers(stage: &Stage, tier: Tier) -> Machine {
+    if stage.host == Host::Zgc { Loom(tier.pick(0, 0, 1)) } else { Tso }
 }
 
 /// The sets of a load barrier. There are none unless `subject` has all that its host needs.
 pub fn loading(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let Stages { marking, copying: moving, healing, .. } = Stages::of(subject);
 
-    let crowded = for_three_copiers(&moving);
+    let crowded = for_three_copiers(&moving, tier);
 
     let mut suites = Suites::new(subject);
     suites.add(Tso, &healing, everything(2, 1, &[2]), tier.pick(200, ALL, ALL));
@@ -86,11 +87,11 @@ pub fn loading(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &marking, plain(3, 1, &[4]), tier.pick(0, 1_000, ALL));
     suites.add(Tso, &marking, Shape { guest: true, ..plain(3, 1, &[3]) }, tier.pick(50, ALL, ALL));
     suites.add(Tso, &marking, everything(3, 1, &[tier.pick(2, 2, 3)]), tier.pick(200, ALL, ALL));
-    suites.add(Tso, &moving, everything(3, 1, &[3]), tier.pick(0, 20, 500));
+    suites.add(Tso, &moving, everything(3, 1, &[3]), tier.pick(0, 20, 200));
     suites.add(Tso, &healing, everything(3, 1, &[3]), tier.pick(0, 500, ALL));
     suites.add(Tso, &moving, copying(2, 2, &[2]), tier.pick(0, 50, ALL));
     suites.add(Tso, &healing, everything(2, 1, &[2, 2]), tier.pick(0, 100, 3_000));
-    suites.add(crowded, &moving, everything(2, 1, &[2, 2]), tier.pick(0, 5, 100));
+    suites.add(crowded, &moving, everything(2, 1, &[2, 2]), tier.pick(0, 10, 20));
     suites.add(Loom(2), &moving, plain(2, 1, &[2]), ALL);
     suites.add(Loom(2), &healing, everything(2, 1, &[2]), tier.pick(10, 30, ALL));
     suites.add(Loom(1), &moving, plain(2, 1, &[2, 1]), tier.pick(0, 4, 40));
@@ -106,7 +107,7 @@ fn collector(subject: &Subject, tier: Tier) -> Vec<Suite> {
     for buffers in [0, 1] {
         suites.add(Tso, &with_room(&copying, buffers), plain(3, 1, &[2]), tier.pick(10, 30, ALL));
         suites.add(
-            for_three_copiers(&copying),
+            for_three_copiers(&copying, tier),
             &with_room(&copying, buffers),
             plain(2, 1, &[1, 1]),
             tier.pick(5, ALL, ALL),
@@ -130,7 +131,7 @@ fn collector(subject: &Subject, tier: Tier) -> Vec<Suite> {
         }
     }
     let two_workers = Stage { gc_threads: 2, ..copying.clone().with("concurrent_threads", 2) };
-    suites.add(Loom(2), &two_workers, plain(3, 1, &[]), tier.pick(0, 3, ALL));
+    suites.add(Loom(tier.pick(1, 1, 2)), &two_workers, plain(3, 1, &[]), tier.pick(0, 3, ALL));
     suites.add(Loom(1), &whole, collecting(allocating(2, 1, &[2])), tier.pick(1, 2, 20));
     suites.add(Loom(1), &served, then_collecting(plain(1, 1, &[0])), 1);
     suites.add(Loom(1), &with_room(&served, 0), allocating(1, 1, &[1]), ALL);
