@@ -8,7 +8,7 @@ use gclab_collectors::parts::marker::Marker;
 use gclab_collectors::parts::marking::Steps;
 use gclab_collectors::{ConcurrentGenerations, mark_sweep};
 use gclab_runtime::HeapConfig;
-use gclab_runtime::address::{Object, Position};
+use gclab_runtime::address::{GRANULE, Object, Position};
 use gclab_runtime::collector::{AnyCollector, Instance, Request};
 use gclab_runtime::context::Context;
 use gclab_runtime::memory::{Memory, Monitor};
@@ -79,10 +79,14 @@ impl<'a, M: Memory> Play<'a, M> {
         // The builder's locals are numbered in the order of allocation: the old objects first.
         let mut order: Vec<_> = (0..objects.len()).collect();
         order.sort_by_key(|&object| is_young(object));
+        if self.stage.host.relocates() {
+            // Or the root's region would be emptied first, and make room for all the others.
+            order.reverse();
+        }
         let old = order.iter().filter(|&&object| !is_young(object)).count();
-        for local in 0..order.len() {
+        for (local, &object) in order.iter().enumerate() {
             if self.stage.host.relocates() {
-                self.allocate_identified(heap, builder, local);
+                self.allocate_identified(heap, builder, object);
                 continue;
             }
             builder.perform(Operation::New(None), fields, &drop);
@@ -117,11 +121,11 @@ impl<'a, M: Memory> Play<'a, M> {
 
     /// Garbage comes first, so that compaction in place has something to do.
     fn allocate_identified(&self, heap: &dyn AnyHeap<M>, builder: &mut dyn Actor, identity: usize) {
-        let straddles = self.stage.is_straddling && identity == 1;
-        // With its own header, that leaves one granule of the block.
-        builder.pad(if straddles { SPREAD_BYTES - 16 } else { 0 });
+        let pair_behind = self.stage.pair_behind.filter(|_| identity + 1 == self.scenario.objects.len());
+        // Null and the header of the garbage take a granule each.
+        builder.pad(pair_behind.map_or(0, |bytes| bytes - 2 * GRANULE));
         builder.perform(Operation::New(None), self.scenario.fields() + identity, &drop);
-        if self.stage.is_spread && !straddles {
+        if self.stage.is_spread && pair_behind.is_none() {
             builder.blocking(&mut || {
                 heap.as_collector(&mut |collector, context| {
                     Moving::of(collector, context).iter().for_each(Moving::close_regions)

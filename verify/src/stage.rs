@@ -103,8 +103,8 @@ pub struct Stage {
     pub heap_bytes: Option<u64>,
     /// Under a host that relocates: when the race begins, all memory is gone but so many buffers for copies.
     pub room: Option<usize>,
-    /// Under `zgc`: the second object lies across two blocks, and the third behind it in the same region.
-    pub is_straddling: bool,
+    /// Under `zgc`: the last two objects share a region, behind so many bytes of garbage.
+    pub pair_behind: Option<usize>,
 }
 
 pub const SPREAD_BYTES: usize = 512;
@@ -121,7 +121,7 @@ impl Stage {
             is_refined: false,
             heap_bytes: None,
             room: None,
-            is_straddling: false,
+            pair_behind: None,
         }
     }
 

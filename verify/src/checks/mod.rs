@@ -241,7 +241,9 @@ impl Display for Work {
         if let Some(buffers) = stage.room {
             write!(out, ", room for {buffers} of the copiers")?;
         }
-        out.write_str(if stage.is_straddling { ", an object across two blocks" } else { "" })?;
+        if let Some(bytes) = stage.pair_behind {
+            write!(out, ", two objects at byte {bytes} of one region")?;
+        }
         out.write_str(if stage.is_refined { ", refined beforehand" } else { "" })?;
         out.write_str(if stage.is_second_cycle { ", in a second cycle" } else { "" })?;
         out.write_str(if stage.is_spread { ", objects apart" } else { "" })

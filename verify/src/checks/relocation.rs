@@ -105,6 +105,7 @@ fn collector(subject: &Subject, tier: Tier) -> Vec<Suite> {
     let mut suites = Suites::new(subject);
     suites.add(Tso, &termination, plain(3, 1, &[3]), tier.pick(5, 10, 100));
     for buffers in [0, 1] {
+        suites.add(Tso, &with_room(&copying, buffers), plain(2, 1, &[1]), ALL);
         suites.add(Tso, &with_room(&copying, buffers), plain(3, 1, &[2]), tier.pick(10, 30, ALL));
         suites.add(
             for_three_copiers(&copying, tier),
@@ -120,14 +121,17 @@ fn collector(subject: &Subject, tier: Tier) -> Vec<Suite> {
         .iter()
         .for_each(|phase| suites.add(Tso, phase, then_collecting(plain(2, 1, &[2])), tier.pick(1, 3, ALL)));
     if copying.host == Host::Zgc {
-        let blocks = Stage {
-            is_straddling: true,
-            heap_bytes: Some(8 * 2048),
-            ..copying.clone().with("region_size", 2048)
-        };
-        for stage in [&blocks, &with_room(&blocks, 0), &with_room(&blocks, 1)] {
-            suites.add(Tso, stage, plain(3, 1, &[2]), tier.pick(5, 12, ALL));
-            suites.add(Loom(1), stage, plain(3, 1, &[3]), tier.pick(2, 10, 100));
+        // The pair lies in one block, and then with its first object across two.
+        for bytes in [16, 504] {
+            let pair = Stage {
+                pair_behind: Some(bytes),
+                heap_bytes: Some(8 * 2048),
+                ..copying.clone().with("region_size", 2048)
+            };
+            for stage in [&pair, &with_room(&pair, 0), &with_room(&pair, 1)] {
+                suites.add(Tso, stage, plain(3, 1, &[tier.pick(1, 1, 2)]), ALL);
+                suites.add(Loom(1), stage, plain(3, 1, &[3]), tier.pick(2, 5, 100));
+            }
         }
     }
     let two_workers = Stage { gc_threads: 2, ..copying.clone().with("concurrent_threads", 2) };
