@@ -37,7 +37,8 @@ fn a_rider_changes_no_result_and_works_only_when_active() {
             let measurement = run(&suite, &configuration);
             assert_eq!(measurement.checksum, checksum, "{rider:?}");
             assert!(measurement.counters["full_collections"] > 0);
-            if active {
+            // An active `load-reference` tests each region, and finds none condemned.
+            if active && barrier.name != "load-reference" {
                 // Long enough for a round of refinement.
                 configuration.workload_options = configuration.workload_options.with("rate", 100_000);
                 assert!(
