@@ -64,6 +64,8 @@ impl Style {
     }
 
     pub fn block(self, canvas: &mut Canvas, (left, top): Point, (right, bottom): Point) {
+        // Rounding can turn a block of no width inside out.
+        let (left, right) = (left.min(right), left.max(right));
         let color = if self.color() == Color::BLACK { Color::BLACK.paler(0.5) } else { self.color() };
         let fill = color.paler(if self.0 % 10 < 5 { 0.3 } else { 0.75 });
         canvas.shapes.push(Shape::Polygon(
@@ -86,6 +88,20 @@ impl Style {
                     canvas.line(ends, Pen::solid(Color::BLACK, 0.3));
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_that_rounding_has_turned_inside_out_is_drawn() {
+        for style in (0..HATCHES.len()).map(Style) {
+            let mut canvas = Canvas::default();
+            style.block(&mut canvas, (5.0_f64.next_up(), 0.0), (5.0, 10.0));
+            assert!(matches!(canvas.shapes[0], Shape::Polygon(..)));
         }
     }
 }
