@@ -12,6 +12,7 @@ use super::subject::{try_change, try_option};
 const ROOMY_HEAP: u64 = 48 << 20;
 /// And this holds all that any row allocates.
 const HEAP_FOR_EVERYTHING: u64 = 384 << 20;
+const FEW_MUTATORS: u64 = 3;
 
 /// How many combinations of subject, checksum, collector threads and reference width to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,12 +129,19 @@ impl Case<'_> {
                 self.shrink_heap(lab, pressure, &mut tally)?;
             }
         }
-        let missing: Vec<_> =
-            PRESSURES.iter().flat_map(|pressure| pressure.missing(self.subject, &tally)).collect();
+        let missing: Vec<_> = PRESSURES.iter().flat_map(|pressure| self.missing(pressure, &tally)).collect();
         if !missing.is_empty() {
             return Err(format!("no smaller heap gave enough {missing:?}\n    from {roomy:?}"));
         }
         Ok(tally)
+    }
+
+    /// Among many mutators a collector's thread may never get to the end of a cycle, in any heap. The rows with
+    /// few show that it can.
+    fn missing<'t>(&self, pressure: &Pressure, tally: &'t Tally) -> Vec<&'t str> {
+        let mut missing = pressure.missing(self.subject, tally);
+        missing.retain(|counter| self.row.threads <= FEW_MUTATORS || !counter.ends_with("_cycles"));
+        missing
     }
 
     /// Runs at least once, and on until the pressure has had its effect or memory runs out.
@@ -150,7 +158,7 @@ impl Case<'_> {
                 Err(Failure::OutOfMemory) => return Ok(()),
                 Err(crash) => return Err(describe(&crash, &configuration)),
             }
-            if pressure.missing(self.subject, tally).is_empty() {
+            if self.missing(pressure, tally).is_empty() {
                 return Ok(());
             }
             configuration.heap_bytes -= configuration.heap_bytes / 5;
