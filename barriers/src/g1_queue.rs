@@ -49,17 +49,23 @@ pub struct G1Queue<M: Memory = Native> {
 }
 
 impl<M: Memory> G1Queue<M> {
-    #[inline(never)]
-    fn enqueue(&self, batch: &Batch<u32>, slot: Slot) {
+    #[inline(always)]
+    fn remember(&self, batch: &Batch<u32>, slot: Slot) {
+        let card = self.cards[0].at(slot);
         count_slow_path(Role::Remembering);
         M::fence(SeqCst);
-        let card = self.cards[0].at(slot);
         if card.load(Relaxed) == CLEAN {
-            card.store(DIRTY, Relaxed);
-            self.queue.push(batch, self.cards[0].index_of(slot) as u32);
-            if self.queue.backlog() > self.backlog {
-                self.refine_a_batch();
-            }
+            self.enqueue(batch, slot);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enqueue(&self, batch: &Batch<u32>, slot: Slot) {
+        self.cards[0].at(slot).store(DIRTY, Relaxed);
+        self.queue.push(batch, self.cards[0].index_of(slot) as u32);
+        if self.queue.backlog() > self.backlog {
+            self.refine_a_batch();
         }
     }
 
@@ -112,7 +118,7 @@ unsafe impl<M: Memory> Barrier for G1Queue<M> {
         if write.value.is_some_and(|value| self.refiner.regions.differ(write.slot, value))
             && self.cards[0].at(write.slot).load(Relaxed) != YOUNG
         {
-            self.enqueue(batch, write.slot);
+            self.remember(batch, write.slot);
         }
         result
     }
@@ -122,7 +128,7 @@ unsafe impl<M: Memory> Barrier for G1Queue<M> {
         if self.cards[0].at(copy.holder).load(Relaxed) != YOUNG {
             for card in self.cards[0].indices(copy.targets.area()) {
                 let mut slots = copy.targets.within(self.cards[0].area(card..card + 1)).iter();
-                slots.next().into_iter().for_each(|slot| self.enqueue(batch, slot));
+                slots.next().into_iter().for_each(|slot| self.remember(batch, slot));
             }
         }
         result

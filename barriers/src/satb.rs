@@ -37,6 +37,7 @@ pub struct Satb<M: Memory = Native> {
 }
 
 impl<M: Memory> Satb<M> {
+    #[cold]
     #[inline(never)]
     fn log_overwritten(&self, batch: &Batch<Object>, slot: Slot) {
         count_slow_path(Role::Marking);

@@ -74,7 +74,9 @@ fn draw(rng: &mut Rng, kind: &Kind) -> Value {
             let bytes = if power_of_two { power } else { power + rng.bits() % power };
             bytes.clamp(min, max).into()
         }
-        Kind::Time { min, max, .. } => (min << between(rng, 0, (max / min).ilog2().into())).into(),
+        Kind::Time { min, max, .. } => {
+            (max >> between(rng, 0, (max / min.max(1)).max(1).ilog2().into())).into()
+        }
         // A tenth of the draws land on each end.
         Kind::Fraction { min, max, .. } => {
             (min + (max - min) * (rng.below(1250) as f64 - 125.0) / 1000.0).clamp(min, max).into()

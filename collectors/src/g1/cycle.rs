@@ -157,6 +157,10 @@ impl<M: Memory> GarbageFirst<M> {
             }
             state.table.close_old();
             state.policy.set_candidates(candidates);
+            if self.has_generations {
+                let survivors = state.table.select(|usage| usage == Use::Survivor).len();
+                state.policy.extend_eden(state.table.free_count(), survivors);
+            }
         });
     }
 }

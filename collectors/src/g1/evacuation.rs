@@ -72,6 +72,7 @@ impl<M: Memory> GarbageFirst<M> {
             M::cover(MID_MARKING, true);
         }
         let old_live: usize = old.iter().map(|candidate| candidate.live).sum();
+        let end = now();
         let observation = Observation {
             young: young_granules,
             young_copied: outcome.copied().saturating_sub(old_live),
@@ -81,7 +82,8 @@ impl<M: Memory> GarbageFirst<M> {
             cards_with_pointers: scan.cards_with_pointers,
             scan_time: copy_began - scan_began,
             copy_time: copy_ended - copy_began,
-            other_time: scan_began - began + (now() - copy_ended),
+            other_time: scan_began - began + (end - copy_ended),
+            end,
         };
         self.learn(stopped, &observation, &outcome);
         events.count(if old.is_empty() { YOUNG_COLLECTIONS } else { MIXED_COLLECTIONS }, 1);
@@ -159,7 +161,11 @@ impl<M: Memory> GarbageFirst<M> {
         });
         let kept: Vec<_> = outcome.kept.iter().map(|&object| self.make_old_in_place(object)).collect();
         self.born_old(kept.iter().copied());
-        let slots = outcome.remembered.iter().flatten().map(|slot| Area::new(slot.address(), 1));
+        // Copies lie side by side, so most slots share a card with the one before.
+        let card = |slot: &Slot| slot.offset() / Regions::<M>::CARD_BYTES;
+        let runs =
+            outcome.remembered.iter().flat_map(|slots| slots.chunk_by(|one, next| card(one) == card(next)));
+        let slots = runs.map(|run| Area::new(run[0].address(), 1));
         self.remembering.record(&mut slots.chain(kept));
     }
 

@@ -7,6 +7,7 @@ mod allocation;
 mod cycle;
 mod evacuation;
 mod full;
+mod goal;
 mod policy;
 mod settings;
 

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use gclab_runtime::options::Options;
 
-use super::settings::{EAGER_REFINEMENT, GENERATIONS, MAX_AGE, PAUSE_GOAL};
+use super::goal::Goal;
+use super::settings::{EAGER_REFINEMENT, GENERATIONS, MAX_AGE};
 use crate::parts::estimate::Estimate;
 
 /// The share of the goal that is planned for. The rest is for what the model gets wrong.
@@ -42,6 +43,7 @@ pub struct Observation {
     pub scan_time: Duration,
     pub copy_time: Duration,
     pub other_time: Duration,
+    pub end: Duration,
 }
 
 pub struct Policy {
@@ -50,7 +52,7 @@ pub struct Policy {
     has_generations: bool,
     refines_eagerly: bool,
     /// Times are in nanoseconds.
-    budget: f64,
+    goal: Goal,
     fixed: Estimate,
     card_cost: Estimate,
     granule_cost: Estimate,
@@ -81,7 +83,7 @@ impl Policy {
             region_granules,
             has_generations: options.flag(&GENERATIONS),
             refines_eagerly: options.flag(&EAGER_REFINEMENT),
-            budget: options.number(&PAUSE_GOAL) as f64 * PLANNED,
+            goal: Goal::new(options),
             fixed: Estimate::new(0.0),
             card_cost: Estimate::new(100.0),
             granule_cost: Estimate::new(5.0),
@@ -102,6 +104,10 @@ impl Policy {
         policy
     }
 
+    fn budget(&self) -> f64 {
+        self.goal.nanos() * PLANNED
+    }
+
     fn share(&self, share: f64) -> usize {
         (self.regions as f64 * share).ceil() as usize
     }
@@ -114,7 +120,7 @@ impl Policy {
     /// Counts regions that mutators have taken. Returns whether it is time to refine.
     pub fn took_regions(&mut self, count: usize) -> bool {
         self.eden_taken += count;
-        let is_worth_it = self.idle_cards as f64 * self.card_cost.mean > self.budget / 8.0;
+        let is_worth_it = self.idle_cards as f64 * self.card_cost.mean > self.budget() / 8.0;
         let is_time = is_worth_it && self.resting == 0 && self.eden_taken == self.eden_target.div_ceil(2);
         self.has_refined |= is_time;
         is_time || self.refines_eagerly
@@ -133,6 +139,7 @@ impl Policy {
 
     pub fn learn(&mut self, seen: &Observation) {
         let nanos = |time: Duration| time.as_nanos() as f64;
+        self.goal.learn(seen.scan_time + seen.copy_time + seen.other_time, seen.end);
         let mut fixed = nanos(seen.other_time);
         // In a small amount of work the cost of starting it would pass for the cost of each unit.
         for (estimate, time, units, least) in [
@@ -170,8 +177,17 @@ impl Policy {
 
     /// Sizes the next eden to fit both the goal and the `free` regions.
     pub fn plan_eden(&mut self, free: usize, survivors: usize) {
+        (self.eden_target, self.eden_taken) = (self.eden_for(free, survivors), 0);
+    }
+
+    /// Lets the eden that is filling grow into regions that a marking has freed.
+    pub fn extend_eden(&mut self, free: usize, survivors: usize) {
+        self.eden_target = self.eden_target.max(self.eden_for(free + self.eden_taken, survivors));
+    }
+
+    fn eden_for(&self, free: usize, survivors: usize) -> usize {
         // If the cards alone miss the goal, short intervals would only multiply that cost.
-        let time = (self.budget - self.unavoidable()).max(self.budget / 2.0);
+        let time = (self.budget() - self.unavoidable()).max(self.budget() / 2.0);
         let time = if self.has_candidates() { time / 2.0 } else { time };
         let in_time = if self.has_generations {
             (time / self.young_region_cost().max(1.0)) as usize
@@ -181,12 +197,11 @@ impl Policy {
         let to_space = if self.has_generations { (self.survival.get() * 1.25 + 0.05).min(1.1) } else { 0.0 };
         let in_space =
             (free.saturating_sub(self.share(RESERVE) + survivors) as f64 / (1.0 + to_space)) as usize;
-        self.eden_target = in_time
+        in_time
             .saturating_sub(survivors)
             .clamp(self.share(MIN_EDEN), self.share(MAX_EDEN))
             .min(in_space)
-            .max(1);
-        self.eden_taken = 0;
+            .max(1)
     }
 
     pub fn has_candidates(&self) -> bool {
@@ -211,7 +226,7 @@ impl Policy {
 
     /// Removes the old regions for a pause that also takes `young` regions, with `free` ones to copy into.
     pub fn choose(&mut self, young: usize, free: usize) -> Vec<Candidate> {
-        let mut time = self.budget - self.unavoidable() - young as f64 * self.young_region_cost();
+        let mut time = self.budget() - self.unavoidable() - young as f64 * self.young_region_cost();
         let mut room =
             (free as f64 - young as f64 * self.survival.get().min(1.0) - 2.0) * self.region_granules as f64;
         // When memory is short, keeping out of a full collection matters more than the goal.

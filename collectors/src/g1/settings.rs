@@ -2,12 +2,10 @@
 
 use gclab_runtime::options::{Kind, Setting};
 
-const MILLISECOND: u64 = 1_000_000;
-
 pub const PAUSE_GOAL: Setting = Setting {
     name: "pause_goal",
-    help: "how long a pause should take at most",
-    kind: Kind::Time { default: 20 * MILLISECOND, min: MILLISECOND / 10, max: 100_000 * MILLISECOND },
+    help: "how long a pause should take at most; 0 is the shortest that keeps pauses to a fifth of the time",
+    kind: Kind::Time { default: 0, min: 0, max: 100_000_000_000 },
 };
 
 pub const GENERATIONS: Setting = Setting {

@@ -104,7 +104,7 @@ impl<M: Memory, T: Copy + Send> Worker<'_, M, T> {
     pub fn offer(&self, tasks: &mut Worklist<T>) {
         if self.market.stealers.len() > 1 && tasks.len() > 1 && self.market.wanted.load(Relaxed) != 0 {
             self.market.wanted.store(0, Relaxed);
-            self.deque.push(tasks.split_off(tasks.len() / 2));
+            self.deque.push(tasks.take_half());
             self.market.news.signal(|()| self.market.offers.fetch_add(1, Relaxed));
         }
     }

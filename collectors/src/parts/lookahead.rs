@@ -23,11 +23,13 @@ pub struct Lookahead {
     far: usize,
     /// How many more cache lines to fetch.
     lines: isize,
+    /// A shorter step is near.
+    reach: usize,
 }
 
 impl Default for Lookahead {
     fn default() -> Self {
-        Self { directions: [0; 256], distance: 0, far: 0, lines: 0 }
+        Self { directions: [0; 256], distance: 0, far: 0, lines: 0, reach: LINE as usize }
     }
 }
 
@@ -41,10 +43,10 @@ impl Lookahead {
     #[inline(always)]
     pub fn is_near(&mut self, from: Object, target: Object) -> bool {
         let step = target.address().0.wrapping_sub(from.address().0) as isize;
-        let is_near = step.abs() < (2 * self.lines + 1) * LINE;
+        let is_near = step.unsigned_abs() < self.reach;
         if is_near {
             self.distance += step.unsigned_abs();
-            *self.direction(from) = if step < 0 { -1 } else { 1 };
+            *self.direction(from) = (step >> (isize::BITS - 1)) as i8 | 1;
         }
         is_near
     }
@@ -61,6 +63,7 @@ impl Lookahead {
         self.far += 1;
         if self.far == WINDOW {
             self.lines = (((self.distance / WINDOW) as isize + LINE - 2) / LINE).min(MAX_LINES);
+            self.reach = ((2 * self.lines + 1) * LINE) as usize;
             (self.distance, self.far) = (0, 0);
         }
     }

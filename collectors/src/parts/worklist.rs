@@ -82,20 +82,33 @@ impl<T: Copy> Worklist<T> {
     }
 
     /// How many tasks it holds.
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.stack.len() + self.delayed.next - self.delayed.oldest
     }
 
     /// Whether it holds none.
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.stack.is_empty() && self.delayed.next == self.delayed.oldest
     }
 
-    /// Removes `count` tasks, the oldest first: they tend to lead to the most work.
-    pub fn split_off(&mut self, count: usize) -> Vec<T> {
-        let mut tasks: Vec<T> = self.stack.drain(..count.min(self.stack.len())).collect();
-        let missing = count - tasks.len();
-        tasks.extend(std::iter::from_fn(|| self.pop()).take(missing));
+    /// Removes every task, the oldest first.
+    pub fn take_all(&mut self) -> Vec<T> {
+        let mut tasks = std::mem::take(&mut self.stack);
+        tasks.extend(std::iter::from_fn(|| self.delayed.pop()));
         tasks
+    }
+
+    /// Removes every second task. The oldest tend to lead to the most work, so both sides get some of those.
+    pub fn take_half(&mut self) -> Vec<T> {
+        let (mut tasks, mut is_kept) = (self.take_all(), true);
+        let is_taken = |_: &mut T| {
+            is_kept = !is_kept;
+            !is_kept
+        };
+        let taken = tasks.extract_if(.., is_taken).collect();
+        self.stack = tasks;
+        taken
     }
 }

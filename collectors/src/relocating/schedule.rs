@@ -1,7 +1,8 @@
 //! When a cycle starts, and how much a mutator is slowed so that it ends in time. Any answer is safe.
 //!
 //! ```text
-//! start when  available memory < allocation rate * length of a cycle * caution + a sixteenth of the heap
+//! start when  available memory < allocation rate * length of a cycle * caution
+//!         or  available memory < two fifths of what the last cycle left
 //! ```
 
 use std::ops::RangeInclusive;
@@ -13,7 +14,9 @@ use crate::parts::estimate::Estimate;
 use crate::parts::trigger::START_OCCUPANCY;
 
 /// A cycle that comes too late raises the caution by half, and each other one lowers it by a tenth.
-const CAUTION: RangeInclusive<f64> = 1.5..=8.0;
+const CAUTION: RangeInclusive<f64> = 1.25..=8.0;
+/// Of what a cycle leaves, the share that is kept for a sudden rise in the rate.
+const MARGIN: f64 = 0.4;
 /// The rate is sampled this many times while the heap fills once.
 const SAMPLES: usize = 32;
 /// The share of its budget that a cycle's mutators may take at once.
@@ -37,6 +40,8 @@ pub struct Schedule {
     /// When the present sample of the rate began, and what has been allocated since.
     sample: (Instant, usize),
     length: Option<Estimate>,
+    /// What was available when the last cycle ended.
+    left: usize,
     caution: f64,
     was_late: bool,
     running: Option<Running>,
@@ -51,6 +56,7 @@ impl Schedule {
             rate: None,
             sample: (Instant::now(), 0),
             length: None,
+            left: 0,
             caution: *CAUTION.start(),
             was_late: false,
             running: None,
@@ -77,8 +83,9 @@ impl Schedule {
     /// The first cycle, whose length is unknown, starts when half the heap is in use.
     pub fn is_due(&self, available: usize) -> bool {
         let predicted = || {
-            let consumed = self.rate?.get() * self.length?.get() * self.caution;
-            Some((consumed as usize).saturating_add(self.capacity / 16))
+            // Samples of the rate are short, and their noise averages out over a cycle.
+            let consumed = self.rate?.mean * self.length?.get() * self.caution;
+            Some(consumed.max(self.left as f64 * MARGIN) as usize)
         };
         available < self.fixed_headroom.or_else(predicted).unwrap_or(self.capacity / 2)
     }
@@ -92,7 +99,8 @@ impl Schedule {
         self.was_late = true;
     }
 
-    pub fn end(&mut self) {
+    pub fn end(&mut self, available: usize) {
+        self.left = available;
         if let Some(running) = self.running.take() {
             learn(&mut self.length, running.began.elapsed().as_secs_f64());
         }
@@ -127,7 +135,7 @@ mod tests {
 
     #[test]
     fn a_faster_mutator_starts_the_cycle_earlier() {
-        for (rate, headroom) in [(100.0, 1_300), (1_000.0, 4_000)] {
+        for (rate, headroom) in [(100.0, 250), (1_000.0, 2_500)] {
             assert!(knowing(rate, 2.0).is_due(headroom - 1));
             assert!(!knowing(rate, 2.0).is_due(headroom));
         }
@@ -137,8 +145,15 @@ mod tests {
     fn a_late_cycle_makes_the_next_start_earlier() {
         let mut schedule = knowing(1_000.0, 2.0);
         schedule.was_late();
-        schedule.end();
-        assert!(schedule.is_due(5_000));
+        schedule.end(0);
+        assert!(schedule.is_due(3_500));
+    }
+
+    #[test]
+    fn a_slow_mutator_still_has_a_margin() {
+        let mut schedule = knowing(1.0, 2.0);
+        schedule.end(10_000);
+        assert!(schedule.is_due(3_999) && !schedule.is_due(4_000));
     }
 
     #[test]

@@ -342,7 +342,8 @@ impl<M: Memory> RegionSpace<M> {
             state.copies.clear();
             state.promised = None;
             state.progress.ended += 1;
-            state.schedule.end();
+            let available = self.available(state) * self.granules();
+            state.schedule.end(available);
             self.report_copied(state);
         });
     }

@@ -10,11 +10,11 @@ enum Step {
     Extend,
     Pop,
     PopReady,
-    SplitOff,
+    TakeHalf,
 }
 
 const STEPS: &[Step] =
-    &[Step::Push, Step::PushDelayed, Step::Extend, Step::Pop, Step::PopReady, Step::SplitOff];
+    &[Step::Push, Step::PushDelayed, Step::Extend, Step::Pop, Step::PopReady, Step::TakeHalf];
 
 /// A worklist of distinct numbers, and the set that it should hold.
 #[derive(Default)]
@@ -39,7 +39,10 @@ impl Modelled {
                 assert_eq!(self.remove(|list| (0..count).map_while(|_| list.pop()).collect()), available)
             }
             Step::PopReady => _ = self.remove(|list| (0..count).map_while(|_| list.pop_ready()).collect()),
-            Step::SplitOff => assert_eq!(self.remove(|list| list.split_off(count)), available),
+            Step::TakeHalf => {
+                let half = self.held.len().div_ceil(2);
+                assert_eq!(self.remove(Worklist::take_half), half);
+            }
         }
         assert_eq!((self.list.len(), self.list.is_empty()), (self.held.len(), self.held.is_empty()));
     }

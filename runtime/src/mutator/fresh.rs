@@ -6,6 +6,7 @@ use super::handles::raw;
 use super::layout::{elements, record_shape};
 use super::{Array, Mutator, Record, Ref, RefPlace, Root, Scalar, ScalarPlace, Scalars};
 use crate::address::{Object, Position};
+use crate::arena::Arena;
 use crate::barrier::{Barrier, WriteKind};
 use crate::header::Header;
 use crate::memory::{Memory, Word};
@@ -86,7 +87,7 @@ impl<'h, B: Barrier> Mutator<'h, B> {
 
     #[inline(always)]
     fn born<T>(&self, object: Object, header: Header) -> Fresh<'_, 'h, B, T> {
-        let fresh = Fresh { mutator: self, object, of: PhantomData };
+        let fresh = Fresh { mutator: self, arena: self.arena, object, of: PhantomData };
         fresh.put::<Width<B>>(object.offset(), header.bits());
         fresh
     }
@@ -114,6 +115,8 @@ impl<'h, B: Barrier> Mutator<'h, B> {
 #[must_use = "publish it to get a reference"]
 pub struct Fresh<'m, 'h, B: Barrier, T> {
     mutator: &'m Mutator<'h, B>,
+    /// A copy, since the compiler cannot tell that a store into the heap leaves the mutator's alone.
+    arena: Arena<B::Memory>,
     object: Object,
     of: PhantomData<*mut T>,
 }
@@ -133,7 +136,7 @@ impl<'m, 'h, B: Barrier, T> Fresh<'m, 'h, B, T> {
     /// Initializes a scalar field or array element.
     #[inline(always)]
     pub fn with<P: ScalarPlace<T>>(self, place: P, value: P::Value) -> Self {
-        self.put(place.offset(&self.mutator.arena, self.object), value.to_word());
+        self.put(place.offset(&self.arena, self.object), value.to_word());
         self
     }
 
@@ -157,7 +160,7 @@ impl<'m, 'h, B: Barrier, T> Fresh<'m, 'h, B, T> {
     #[inline(always)]
     fn put<W: Word>(&self, offset: usize, value: W) {
         // SAFETY: no reference to the object exists, and collectors read a buffer only once it is retired.
-        unsafe { B::Memory::store_unshared(self.mutator.arena.cell::<W>(offset), value) }
+        unsafe { B::Memory::store_unshared(self.arena.cell::<W>(offset), value) }
     }
 }
 
@@ -165,7 +168,7 @@ impl<B: Barrier, S: Scalar> Fresh<'_, '_, B, Scalars<S>> {
     /// Initializes every element from its index.
     #[inline(always)]
     pub fn fill(self, mut element: impl FnMut(usize) -> S) -> Self {
-        let arena = self.mutator.arena;
+        let arena = self.arena;
         let cells = arena.cells::<S::Bits>(elements::<B::Memory>(self.object), arena.length(self.object));
         for (index, cell) in cells.iter().enumerate() {
             // SAFETY: as in `put`.

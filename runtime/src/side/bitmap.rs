@@ -20,7 +20,7 @@ impl<M: Memory, const LANE: usize, const LANES: usize> Bitmap<M, LANE, LANES> {
     pub const WORD_GRANULES: usize = BITS;
 
     #[inline(always)]
-    fn cell(&self, word: usize) -> &Atomic<M, u64> {
+    pub(super) fn cell(&self, word: usize) -> &Atomic<M, u64> {
         self.0.entry(word * LANES + LANE)
     }
 

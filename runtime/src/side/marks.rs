@@ -82,10 +82,35 @@ impl<M: Memory> Marks<M> {
     #[inline(always)]
     #[track_caller]
     pub fn is_white(&self, object: Object) -> bool {
+        self.covers(object) && !self.reached().get(object) && !self.live().get(object)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn covers(&self, object: Object) -> bool {
         object.address() < self.end
             && self.tops.is_none_or(|tops| (object.address().0 as u64) < tops.at(object).load(Relaxed))
-            && !self.reached().get(object)
-            && !self.live().get(object)
+    }
+
+    /// For the marker: makes a white object grey, and returns whether this call did. Unless `is_shared`, no
+    /// other thread may be making objects grey.
+    #[inline(always)]
+    #[track_caller]
+    pub fn make_grey(&self, object: Object, is_shared: bool) -> bool {
+        let words = Bitmap::<M>::WORD_GRANULES;
+        let (word, bit) = (object.address().0 / words, 1 << (object.address().0 % words));
+        if !self.covers(object) {
+            return false;
+        }
+        let reached = self.reached().word(word);
+        if reached & bit != 0 || self.live().word(word) & bit != 0 {
+            return false;
+        }
+        if is_shared {
+            return self.reached().set::<true>(object);
+        }
+        self.reached().cell(word).store(reached | bit, Relaxed);
+        true
     }
 
     /// Whether the object is black. A stale answer errs towards not black.

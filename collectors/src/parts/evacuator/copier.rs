@@ -58,7 +58,9 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         while let Some(piece) = pieces.claim() {
             match piece {
                 Piece::Roots(objects) => {
-                    objects.iter().for_each(|&object| _ = self.forward(object));
+                    for &object in objects {
+                        self.forward(object).1.inspect(|&task| self.tasks.push(task));
+                    }
                     // So that what one thread reaches stays together, and apart from what another does.
                     self.drain::<true>(worker);
                 }
@@ -97,12 +99,16 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
     #[inline(never)]
     fn drain<const ALL: bool>(&mut self, worker: &Worker<'_, M, Task>) {
         loop {
+            // The task that would be pushed last and popped first stays in registers.
+            let mut next = None;
             for _ in 0..Worker::<M, Task>::QUANTUM {
-                let Some(task) = (if ALL { self.tasks.pop() } else { self.tasks.pop_ready() }) else {
+                let Some(task) = next.or_else(|| if ALL { self.tasks.pop() } else { self.tasks.pop_ready() })
+                else {
                     return;
                 };
-                self.update(task);
+                next = self.update(task);
             }
+            next.inspect(|&task| self.tasks.push(task));
             worker.offer(&mut self.tasks);
         }
     }
@@ -112,53 +118,57 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         self.arena.load(slot).filter(|&target| self.plan.is_condemned(target))
     }
 
-    /// A slot can be reported twice, and then gets the same value twice.
+    /// A slot can be reported twice, and then gets the same value twice. Returns a task that it has not queued.
     #[inline(always)]
-    fn update(&mut self, (slot, target): Task) {
-        let copy = self.forward(target);
+    fn update(&mut self, (slot, target): Task) -> Option<Task> {
+        let (copy, next) = self.forward(target);
         self.arena.store(slot, Some(copy));
         if self.plan.must_remember(slot, copy) {
             self.remembered.push(slot);
         }
+        next
     }
 
-    /// Where a condemned object lives from now on.
+    /// Where a condemned object lives from now on, and a task that it has not queued.
     #[inline(always)]
-    fn forward(&mut self, object: Object) -> Object {
-        let arena = self.arena;
-        let header = arena.header(object);
-        if let Some(settled) = settled_place(object, header) {
-            return settled;
+    fn forward(&mut self, object: Object) -> (Object, Option<Task>) {
+        let header = self.arena.header(object);
+        // A branch, where an index would make the copy's address wait for the header.
+        match settled_place(object, header) {
+            Some(settled) => (settled, None),
+            None if header.has_references() => self.copy::<true>(object, header),
+            None => self.copy::<false>(object, header),
         }
+    }
+
+    #[inline(always)]
+    fn copy<const HAS_REFERENCES: bool>(&mut self, object: Object, header: Header) -> (Object, Option<Task>) {
+        let (arena, kind) = (self.arena, usize::from(HAS_REFERENCES));
         let extent = arena.extent(object, header);
         let granules = extent.granules();
         let is_young = header.age() < self.plan.tenuring_age(object);
-        let kind = usize::from(header.has_references());
         let [survivors, old] = &mut self.fillings;
         let survivor = if is_young { survivors[kind].reserve(&self.plan, granules) } else { None };
         let Some(place) = survivor.or_else(|| old[kind].reserve(&self.plan, granules)) else {
-            return self.keep(object, header);
+            return (self.keep(object, header), None);
         };
         let new = if survivor.is_some() { header.older() } else { header };
         let copy = match claim::copy::<M, SHARED>(&arena, extent, place, [header, new]) {
             Ok(copy) => copy,
             Err(winner) => {
                 self.fillings[usize::from(survivor.is_none())][kind].undo(place);
-                return winner;
+                return (winner, None);
             }
         };
         if survivor.is_some() {
             self.outcome.survived[header.older().age()] += granules;
         } else {
             self.outcome.promoted += granules;
-        }
-        if header.has_references() {
-            if survivor.is_none() {
+            if HAS_REFERENCES {
                 self.new_starts.add(copy);
             }
-            self.scan(object, copy, header);
         }
-        copy
+        (copy, if HAS_REFERENCES { self.scan(object, copy, header) } else { None })
     }
 
     #[cold]
@@ -167,15 +177,17 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
             return winner;
         }
         self.outcome.kept.push(object);
-        self.scan(object, object, header);
+        self.scan(object, object, header).inspect(|&task| self.tasks.push(task));
         object
     }
 
-    /// Queues the slots of `copy`. It reads them in `origin`, which need not wait for the copying.
+    /// Queues the slots of `copy`, but for one that it returns. It reads them in `origin`, which need not wait
+    /// for the copying.
     #[inline(always)]
-    fn scan(&mut self, origin: Object, copy: Object, header: Header) {
-        for original in self.arena.slots(origin, header).iter() {
-            let Some(target) = self.arena.load(original) else { continue };
+    fn scan(&mut self, origin: Object, copy: Object, header: Header) -> Option<Task> {
+        let (arena, mut kept) = (self.arena, None);
+        for original in arena.slots(origin, header).iter() {
+            let Some(target) = arena.load(original) else { continue };
             let slot = original.moved(origin, copy);
             if !self.plan.is_condemned(target) {
                 if P::REMEMBERS_UNMOVED_TARGETS && self.plan.must_remember(slot, target) {
@@ -184,12 +196,13 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
                 continue;
             }
             if self.lookahead.is_near(origin, target) {
-                self.tasks.push((slot, target));
+                kept.replace((slot, target)).inspect(|&earlier| self.tasks.push(earlier));
             } else {
-                self.lookahead.fetch_far(&self.arena, target);
+                self.lookahead.fetch_far(&arena, target);
                 self.tasks.push_delayed((slot, target));
             }
         }
+        kept
     }
 
     fn finish(mut self) -> (Outcome, NewStarts) {

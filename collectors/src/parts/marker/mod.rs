@@ -1,7 +1,7 @@
 //! The tri-color marker, for pauses and for marking beside the mutators.
 //!
-//! Whoever sets an object's `reached` bit makes it grey and owns the task of scanning it, which sets
-//! its `live` bits and so makes it black. What a barrier hands over is only queued, so that the work
+//! Whoever sets an object's `reached` bit makes it grey and has the task of scanning it, which sets
+//! its `live` bits and so makes it black. A second scan does no harm. What a barrier hands over is only queued, so that the work
 //! can be shared among workers and interrupted for a pause.
 
 mod tracer;

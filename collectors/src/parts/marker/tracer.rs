@@ -1,10 +1,10 @@
 //! One worker of the marker.
 
-use gclab_runtime::address::{Area, Object, Slots};
+use gclab_runtime::address::{Area, Object, Position, Slots};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Monitor};
-use gclab_runtime::side::Marks;
+use gclab_runtime::side::{Bitmap, Marks};
 
 use super::{Slice, SlotReader};
 use crate::parts::crew::Worker;
@@ -13,16 +13,18 @@ use crate::parts::pieces::PIECE_ENTRIES;
 use crate::parts::starts::{AreaScanner, NewStarts};
 use crate::parts::worklist::{DelayLine, Worklist};
 
-/// An object to scan, or the rest of a long array.
+/// An object to scan, or part of a long array.
 #[derive(Clone, Copy)]
 pub struct Task {
     object: Object,
-    first_slot: usize,
+    first_slot: u32,
+    /// It may lie beyond the last.
+    end_slot: u32,
 }
 
 impl Task {
     pub fn new(object: Object) -> Self {
-        Self { object, first_slot: 0 }
+        Self { object, first_slot: 0, end_slot: u32::MAX }
     }
 }
 
@@ -49,15 +51,19 @@ pub struct Tracer<M: Memory, R, const SHARED: bool> {
     unchecked: DelayLine<Object>,
     /// Neighbouring objects that have been scanned, and are yet to be made black together.
     blackening: Area,
+    /// A word of the `reached` bitmap, and the bits that this worker is yet to set in it.
+    greying: (usize, u64),
     lookahead: Lookahead,
 }
 
 impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
     /// A longer array is scanned in pieces, which spaces out the prefetches and lets others take the rest.
     const PIECE: usize = if M::IS_MODEL { 1 } else { 8 };
+    /// A longer part of an array is halved first, so that each worker can have one for a good while.
+    const PART: usize = if M::IS_MODEL { 2 } else { 1024 };
 
     pub fn new(reader: R, arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
-        let (tasks, unchecked, blackening, lookahead) = Default::default();
+        let (tasks, unchecked, blackening, greying, lookahead) = Default::default();
         Self {
             reader,
             arena,
@@ -67,6 +73,7 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
             tasks,
             unchecked,
             blackening,
+            greying,
             lookahead,
         }
     }
@@ -82,8 +89,9 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
 
     /// Gives up its tasks.
     pub fn unfinished(&mut self) -> Vec<Job> {
+        self.publish_grey();
         self.check_all();
-        let tasks = self.tasks.split_off(self.tasks.len());
+        let tasks = self.tasks.take_all();
         tasks.chunks(PIECE_ENTRIES).map(|tasks| Job::Scan(tasks.to_vec())).collect()
     }
 
@@ -98,7 +106,7 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
         let mut scanner = AreaScanner::new(self.arena, self.marks.reached());
         let (mut unfinished, mut is_over, mut has_jobs) = (Vec::new(), false, true);
         loop {
-            if self.tasks.is_empty() {
+            if self.has_run_dry() {
                 has_jobs &= !is_over;
                 match has_jobs.then(|| jobs.with(Vec::pop)).flatten() {
                     Some(job) => self.begin(job, &mut scanner),
@@ -143,35 +151,64 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
         }
     }
 
+    #[inline(never)]
     fn do_a_quantum(&mut self) {
+        // The task that would be pushed last and popped first stays in a register.
+        let mut next = None;
         for _ in 0..Worker::<M, Task>::QUANTUM {
-            let Some(task) = self.tasks.pop().or_else(|| {
-                self.check_all();
-                self.tasks.pop()
-            }) else {
-                break;
-            };
-            self.perform(task);
+            let Some(task) = (if next.is_some() { next.map(Task::new) } else { self.pop() }) else { break };
+            next = self.perform(task);
         }
-        self.check_all();
+        next.inspect(|&object| self.tasks.push(Task::new(object)));
+        self.publish_grey();
         self.blacken();
     }
 
     #[inline(always)]
-    fn perform(&mut self, Task { object, first_slot }: Task) {
+    fn has_run_dry(&mut self) -> bool {
+        if self.tasks.is_empty() {
+            self.check_all();
+        }
+        self.tasks.is_empty()
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> Option<Task> {
+        match self.tasks.pop_ready() {
+            None if !self.has_run_dry() => self.tasks.pop(),
+            ready => ready,
+        }
+    }
+
+    /// Returns a grey object that it has not queued.
+    #[inline(always)]
+    fn perform(&mut self, task: Task) -> Option<Object> {
+        let object = task.object;
         let header = self.arena.header(object);
-        if first_slot == 0 {
+        let mut slots = self.arena.slots(object, header);
+        if task.first_slot == 0 {
             self.add_black(self.arena.extent(object, header));
         }
         if !header.has_references() {
-            return;
+            return None;
         }
         self.fence();
-        let (piece, rest) = self.arena.slots(object, header).split(first_slot).1.split(Self::PIECE);
-        if !rest.is_empty() {
-            self.tasks.push(Task { object, first_slot: first_slot + Self::PIECE });
+        if slots.len() > Self::PIECE {
+            slots = self.first_piece(task, slots);
         }
-        self.scan(object, piece);
+        self.scan_and_keep_one(object, slots)
+    }
+
+    /// Queues the rest of the task, whose array has these `slots`.
+    #[inline(always)]
+    fn first_piece(&mut self, task: Task, slots: Slots<M>) -> Slots<M> {
+        let (first, mut end) = (task.first_slot as usize, slots.len().min(task.end_slot as usize));
+        while end - first > Self::PIECE {
+            let split = first + if end - first > Self::PART { (end - first) / 2 } else { Self::PIECE };
+            self.tasks.push(Task { first_slot: split as u32, end_slot: end as u32, ..task });
+            end = split;
+        }
+        slots.split(end).0.split(first).1
     }
 
     /// Lets a barrier conclude, from an object that is not black, that its store will still be seen.
@@ -205,14 +242,21 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
 
     #[inline(always)]
     fn scan(&mut self, holder: Object, slots: Slots<M>) {
+        self.scan_and_keep_one(holder, slots).inspect(|&object| self.tasks.push(Task::new(object)));
+    }
+
+    #[inline(always)]
+    fn scan_and_keep_one(&mut self, holder: Object, slots: Slots<M>) -> Option<Object> {
+        let mut kept = None;
         for slot in slots.iter() {
             let Some(object) = self.reader.read(slot) else { continue };
             if !self.lookahead.is_near(holder, object) {
                 self.follow_far(object);
-            } else if self.make_grey(object) {
-                self.tasks.push(Task::new(object));
+            } else if self.make_neighbour_grey(object) {
+                kept.replace(object).inspect(|&earlier| self.tasks.push(Task::new(earlier)));
             }
         }
+        kept
     }
 
     /// A far object costs two misses, its mark and then itself, and each gets a delay of its own.
@@ -242,12 +286,38 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
     /// Returns whether this worker made it so.
     #[inline(always)]
     fn make_grey(&self, object: Object) -> bool {
-        let reached = self.marks.reached();
-        self.marks.is_white(object)
-            && if SHARED && !self.is_only_worker {
-                reached.set::<true>(object)
-            } else {
-                reached.set::<false>(object)
-            }
+        self.marks.make_grey(object, self.has_rivals())
+    }
+
+    #[inline(always)]
+    fn has_rivals(&self) -> bool {
+        SHARED && !self.is_only_worker
+    }
+
+    /// One atomic operation serves a word of bits. Until then a rival may take the object too, and both scan it.
+    #[inline(always)]
+    fn make_neighbour_grey(&mut self, object: Object) -> bool {
+        if !self.has_rivals() {
+            return self.make_grey(object);
+        }
+        let words = Bitmap::<M>::WORD_GRANULES;
+        let (word, bit) = (object.address().0 / words, 1 << (object.address().0 % words));
+        if !self.marks.is_white(object) {
+            return false;
+        }
+        if word != self.greying.0 {
+            self.publish_grey();
+            self.greying.0 = word;
+        }
+        let is_new = self.greying.1 & bit == 0;
+        self.greying.1 |= bit;
+        is_new
+    }
+
+    #[inline(always)]
+    fn publish_grey(&mut self) {
+        if self.has_rivals() && self.greying.1 != 0 {
+            self.marks.reached().set_in_word(self.greying.0, std::mem::take(&mut self.greying.1));
+        }
     }
 }
