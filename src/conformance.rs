@@ -3,24 +3,26 @@
 //! ```no_run
 //! # fn registry() -> gclab::Registry { unimplemented!() }
 //! // In a test of your crate, where `registry` adds your plug-ins to `gclab::builtin()`:
-//! gclab::conformance::check(registry());
+//! gclab::conformance::check_added(registry());
 //! ```
 //!
 //! Two kinds of program run under every [`Subject`]: the core workloads, whose checksums must be those
 //! that their Java definition gives on HotSpot, and [`RandomProgram`], which compares the heap with a
 //! model. A pass covers the schedules that happened to occur; `gclab verify` explores the others.
 
+mod agreement;
 mod checksums;
 mod pressure;
 mod random;
 mod run;
+pub(crate) mod stress;
 mod subject;
 mod table;
 
 use std::ops::Range;
 
 use gclab_harness::lab::Lab;
-use gclab_workloads::{RandomProgram, Workload};
+use gclab_workloads::RandomProgram;
 
 pub use checksums::Coverage;
 pub use subject::Subject;
@@ -32,10 +34,19 @@ use crate::{BarrierList, Registry, WorkloadList};
 ///
 /// # Panics
 /// If any run fails, with the seed and settings of each that did.
-pub fn check<B: BarrierList + 'static, W: WorkloadList + 'static>(registry: Registry<B, W>) {
+pub fn check<B: BarrierList, W: WorkloadList>(registry: Registry<B, W>) {
     let suite = Suite::new(registry);
     suite.random_programs(0..8).assert_passed();
     suite.checksums(Coverage::Rotation).assert_passed();
+}
+
+/// Like [`check`], for what has been added to [`builtin`](crate::builtin). An added workload must give one
+/// checksum under every collector.
+///
+/// # Panics
+/// If any run fails, or nothing has been added.
+pub fn check_added<B: BarrierList, W: WorkloadList>(registry: Registry<B, W>) {
+    Suite::new(registry).check_all_but(&crate::builtin());
 }
 
 /// The parts of [`check`], for running more of them or fewer.
@@ -49,11 +60,30 @@ impl Suite {
     ///
     /// # Panics
     /// If a collector or barrier can run in no combination, since it would pass untested.
-    pub fn new<B: BarrierList + 'static, W: WorkloadList + 'static>(registry: Registry<B, W>) -> Self {
-        let is_registered = registry.workloads().iter().any(|about| about.name == RandomProgram::ABOUT.name);
-        let lab: Box<dyn Lab> =
-            if is_registered { Box::new(registry) } else { Box::new(registry.workload::<RandomProgram>()) };
+    pub fn new<B: BarrierList, W: WorkloadList>(registry: Registry<B, W>) -> Self {
+        // A constant condition, so that it is not compiled a second time.
+        let lab: Box<dyn Lab> = if const { W::HAS_RANDOM_PROGRAM } {
+            Box::new(registry)
+        } else {
+            Box::new(registry.workload::<RandomProgram>())
+        };
         Self { subjects: subject::all(&*lab), lab }
+    }
+
+    fn check_all_but(mut self, known: &dyn Lab) {
+        let mut workloads = self.lab.workloads();
+        workloads.retain(|about| known.workloads().iter().all(|other| other.name != about.name));
+        workloads
+            .iter()
+            .for_each(|workload| agreement::run(self.lab(), &self.subjects, workload).assert_passed());
+
+        let known: Vec<_> = subject::all(known).iter().map(Subject::to_string).collect();
+        self.subjects.retain(|subject| !known.contains(&subject.to_string()));
+        if self.subjects.is_empty() {
+            return assert!(!workloads.is_empty(), "nothing has been added to the built-in registry");
+        }
+        self.random_programs(0..8).assert_passed();
+        self.checksums(Coverage::Rotation).assert_passed();
     }
 
     /// Keeps the subjects that have a collector or barrier of this name.
@@ -87,8 +117,6 @@ impl Suite {
     /// Runs a random program for each seed under each subject. The seed also chooses the heap, the
     /// threads and the settings.
     pub fn random_programs(&self, seeds: Range<u64>) -> Table {
-        let cases: Vec<_> =
-            self.subjects.iter().flat_map(|subject| seeds.clone().map(move |seed| (subject, seed))).collect();
-        Table::of(&cases, |&(subject, seed)| (subject, random::run(self.lab(), subject, seed)))
+        random::run_all(self.lab(), &self.subjects, seeds, random::FEW_THREADS)
     }
 }

@@ -39,13 +39,15 @@ fn invoke_erased<B: Barrier>(
     let heap = Heap::<B>::new(collector, &heap_config(configuration)).map_err(refused)?;
     let outcome = run(&heap, &plan);
     let metadata_bytes = heap.metadata_bytes();
-    measurement(outcome, heap.shut_down(), collector.counters(), metadata_bytes, configuration.profile)
+    let [marking, other] = B::counters();
+    let counters = [collector.counters(), marking, other];
+    measurement(outcome, heap.shut_down(), &counters, metadata_bytes, configuration.profile)
 }
 
 fn measurement(
     outcome: Result<Outcome, Payload>,
     heap: Result<(), HeapFailed>,
-    counters: &[&str],
+    counters: &[&[&str]],
     metadata_bytes: u64,
     is_profiled: bool,
 ) -> Result<Measurement, Failure> {
@@ -53,7 +55,7 @@ fn measurement(
         outcome_or_failure(outcome, heap)?;
     let profile =
         if is_profiled { crate::profile::slow_paths(&counts, latencies.len()) } else { BTreeMap::new() };
-    let counters = lab::counters(counters.iter().copied(), &events);
+    let counters = lab::counters(counters.concat(), &events);
     let (allocated_objects, allocated_bytes) = (allocated.objects, allocated.bytes);
     Ok(Measurement {
         checksum,

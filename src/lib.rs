@@ -1,10 +1,25 @@
 //! A testbed for concurrent garbage collection.
 //!
-//! This crate is the front door: it gathers the others, and [`builtin`] registers all that they
-//! hold. A crate of your own can add a barrier, collector or workload to that registry.
+//! This crate is the front door, and the only one that a user's crate names. Four things make its interface:
+//!
+//! | | |
+//! |---|---|
+//! | [`extend`] | all that a barrier, collector or workload of your own is written with |
+//! | [`builtin`] | the [`Registry`] to add it to |
+//! | [`cli::main`] | the whole `gclab` command, over that registry |
+//! | [`conformance::check_added`] | its tests |
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     gclab::cli::main(&gclab::builtin() /* .barrier::<Mine>() */)
+//! }
+//! ```
+//!
+//! The crates that gclab is made of are here too, for work that goes deeper.
 
 pub mod cli;
 pub mod conformance;
+pub mod extend;
 mod invocation;
 mod profile;
 mod registry;
@@ -20,15 +35,15 @@ pub use {
 #[inline(never)]
 pub fn builtin() -> Registry<impl BarrierList, impl WorkloadList> {
     Registry::default()
-        .collector::<collectors::Serial>()
-        .collector::<collectors::Parallel>()
-        .collector::<collectors::Cms>()
-        .collector::<collectors::G1>()
-        .collector::<collectors::Zgc>()
-        .collector::<collectors::Shenandoah>()
-        .collector::<collectors::MarkCompact>()
-        .collector::<collectors::MarkSweep>()
-        .collector::<collectors::NoCollector>()
+        .built_in_collector::<collectors::Serial>()
+        .built_in_collector::<collectors::Parallel>()
+        .built_in_collector::<collectors::Cms>()
+        .built_in_collector::<collectors::G1>()
+        .built_in_collector::<collectors::Zgc>()
+        .built_in_collector::<collectors::Shenandoah>()
+        .built_in_collector::<collectors::MarkCompact>()
+        .built_in_collector::<collectors::MarkSweep>()
+        .built_in_collector::<collectors::NoCollector>()
         .barrier::<barriers::Card>()
         .barrier::<barriers::CardConditional>()
         .barrier::<barriers::CardOldToYoung>()
@@ -56,4 +71,5 @@ pub fn builtin() -> Registry<impl BarrierList, impl WorkloadList> {
         .workload::<workloads::Sleepers>()
         .workload::<workloads::Synthetic>()
         .workload::<workloads::DeepStack>()
+        .workload::<workloads::RandomProgram>()
 }

@@ -66,6 +66,12 @@ impl<Barriers: BarrierList, Workloads: WorkloadList> Registry<Barriers, Workload
     /// Like the other two, if the name is taken.
     #[must_use]
     pub fn collector<C: Collector>(mut self) -> Self {
+        self.entries.subjects.add_collector::<C>();
+        self.built_in_collector::<C>()
+    }
+
+    /// The model checker has sets of its own for these.
+    pub(crate) fn built_in_collector<C: Collector>(mut self) -> Self {
         assert_new(C::ABOUT, self.collectors());
         let about = About { settings: [C::ABOUT.settings, pause::SETTINGS].concat().leak(), ..C::ABOUT };
         self.entries.collectors.push(BothWidths {
@@ -104,13 +110,18 @@ fn assert_new(about: About, others: impl IntoIterator<Item = About>) {
 }
 
 fn name_of<B: Barrier>() -> SetName {
+    name_of_parts(B::parts())
+}
+
+#[inline(never)]
+fn name_of_parts(parts: Vec<(Contract, About)>) -> SetName {
     let roles = |(contract, about): (Contract, About)| {
         Role::ALL
             .into_iter()
             .filter(move |&role| contract.fills(role))
             .map(move |role| (role, about.name.into()))
     };
-    B::parts().into_iter().flat_map(roles).collect()
+    parts.into_iter().flat_map(roles).collect()
 }
 
 #[doc(hidden)]
@@ -137,7 +148,7 @@ impl<W: Workload> SetVisitor for NewWorkload<'_, W> {
 }
 
 /// The barriers of a [`Registry`], as nested pairs.
-pub trait BarrierList {
+pub trait BarrierList: 'static {
     /// Visits every set of these barriers.
     #[doc(hidden)]
     fn visit_sets(visitor: &mut impl SetVisitor);
@@ -176,7 +187,10 @@ impl<B: Barrier, Rest: BarrierList> BarrierList for (B, Rest) {
 }
 
 /// The workloads of a [`Registry`], as nested pairs.
-pub trait WorkloadList {
+pub trait WorkloadList: 'static {
+    #[doc(hidden)]
+    const HAS_RANDOM_PROGRAM: bool = false;
+
     #[doc(hidden)]
     fn compile_with<B: Barrier>(entries: &mut Entries);
 }
@@ -186,6 +200,9 @@ impl WorkloadList for () {
 }
 
 impl<W: Workload, Rest: WorkloadList> WorkloadList for (W, Rest) {
+    const HAS_RANDOM_PROGRAM: bool =
+        matches!(W::ABOUT.name.as_bytes(), b"random-program") || Rest::HAS_RANDOM_PROGRAM;
+
     fn compile_with<B: Barrier>(entries: &mut Entries) {
         entries.compile::<W, B>();
         Rest::compile_with::<B>(entries);
@@ -194,13 +211,18 @@ impl<W: Workload, Rest: WorkloadList> WorkloadList for (W, Rest) {
 
 impl Entries {
     fn compile<W: Workload, B: Barrier>(&mut self) {
-        self.programs.insert((name_of::<B>(), W::ABOUT.name), |collector, configuration| {
+        self.add_program(B::parts, W::ABOUT.name, |collector, configuration| {
             if configuration.wide_references {
                 invoke::<W, B::On<Native<Wide>>>(&collector.wide, configuration)
             } else {
                 invoke::<W, B::On<Native<Narrow>>>(&collector.narrow, configuration)
             }
         });
+    }
+
+    #[inline(never)]
+    fn add_program(&mut self, parts: fn() -> Vec<(Contract, About)>, workload: &'static str, invoke: Invoke) {
+        self.programs.insert((name_of_parts(parts()), workload), invoke);
     }
 
     fn collector(&self, name: &str) -> Result<&BothWidths, Refusal> {

@@ -28,7 +28,7 @@ use gclab_runtime::side::{CopyBuffer, Relocation};
 
 use crate::grey_log::GreyLog;
 use crate::heal::heal;
-use crate::log::Batch;
+use crate::log::{Batch, LOG_BATCH};
 
 /// The `colored` barrier.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ unsafe impl<M: Memory> Barrier for Colored<M> {
     const ABOUT: About = About {
         name: "colored",
         summary: "tests color bits in each pointer that is loaded; marks, forwards and heals a bad one",
-        settings: &[],
+        settings: &[LOG_BATCH],
     };
     const CONTRACT: Contract = Contract::load(Loading::Colored);
 

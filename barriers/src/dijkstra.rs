@@ -24,7 +24,7 @@ use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Marks;
 
 use crate::grey_log::GreyLog;
-use crate::log::Batch;
+use crate::log::{Batch, LOG_BATCH};
 
 /// The `dijkstra` barrier.
 #[derive(Clone, Copy)]
@@ -48,7 +48,8 @@ unsafe impl<M: Memory> Barrier for Dijkstra<M> {
     type On<N: Memory> = Dijkstra<N>;
     type Thread = Batch<Object>;
 
-    const ABOUT: About = About { name: "dijkstra", summary: "shades the stored reference", settings: &[] };
+    const ABOUT: About =
+        About { name: "dijkstra", summary: "shades the stored reference", settings: &[LOG_BATCH] };
     const CONTRACT: Contract = Contract::marking(MarkingNeeds::INCREMENTAL);
 
     fn new(setup: &mut BarrierSetup<'_, '_, M>) -> Self {

@@ -27,7 +27,7 @@ use gclab_runtime::roles::{Contract, Precision, Refinery, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{RegionKind, Regions, Table};
 
-use crate::log::{Batch, Log};
+use crate::log::{Batch, LOG_BATCH, Log};
 use crate::refinement::{CLEAN, DIRTY, PendingCards, Refiner, Remembering};
 use crate::remembered_sets::{FINE_TABLES, SPARSE_CARDS};
 
@@ -35,7 +35,7 @@ const YOUNG: u8 = 2;
 
 const BACKLOG: Setting = Setting {
     name: "backlog",
-    help: "batches of 1,024 dirty cards that may be queued before mutators help to refine",
+    help: "batches of dirty cards that may be queued before mutators help to refine",
     kind: Kind::Count { default: 1024, min: 0, max: 1 << 20 },
 };
 
@@ -95,7 +95,7 @@ unsafe impl<M: Memory> Barrier for G1Queue<M> {
     const ABOUT: About = About {
         name: "g1-queue",
         summary: "after a fence, dirties and queues the card of a store between regions",
-        settings: &[SPARSE_CARDS, FINE_TABLES, BACKLOG],
+        settings: &[SPARSE_CARDS, FINE_TABLES, BACKLOG, LOG_BATCH],
     };
     const CONTRACT: Contract = Contract::remembering(Precision::Regions);
 

@@ -26,7 +26,7 @@ use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Marks;
 
 use crate::grey_log::GreyLog;
-use crate::log::Batch;
+use crate::log::{Batch, LOG_BATCH};
 
 /// The `hybrid` barrier.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ unsafe impl<M: Memory> Barrier for Hybrid<M> {
     const ABOUT: About = About {
         name: "hybrid",
         summary: "shades the overwritten and the stored reference, as Go does",
-        settings: &[],
+        settings: &[LOG_BATCH],
     };
     const CONTRACT: Contract =
         Contract::marking(MarkingNeeds { roots_in_one_pause: false, ..MarkingNeeds::SNAPSHOT });

@@ -20,6 +20,7 @@ mod refinement;
 pub mod remembered_sets;
 mod satb;
 mod slot;
+pub mod slot_log;
 mod steele;
 
 pub use card::{Card, CardConditional};

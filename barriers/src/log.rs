@@ -3,12 +3,20 @@
 use std::cell::RefCell;
 
 use gclab_runtime::memory::Memory;
+use gclab_runtime::options::{Kind, Setting};
 use gclab_runtime::setup::Setup;
 use gclab_runtime::side::Queue;
 
-/// The shared side of a log.
+/// The setting of every barrier that has a log.
+pub const LOG_BATCH: Setting = Setting {
+    name: "log_batch",
+    help: "entries that a thread logs before it hands them over",
+    kind: Kind::Count { default: 1024, min: 1, max: 1 << 16 },
+};
+
+/// The shared side of a log, and the entries in a full batch.
 #[derive(Clone, Copy)]
-pub struct Log<M: Memory, T: Copy + Send>(Queue<M, T>);
+pub struct Log<M: Memory, T: Copy + Send>(Queue<M, T>, usize);
 
 /// One thread's unfinished batch.
 pub struct Batch<T>(RefCell<Vec<T>>);
@@ -23,14 +31,12 @@ const HAND_OVER: &str = "the hand-over of a full buffer";
 const FLUSH: &str = "the flush of a partly filled buffer";
 
 impl<M: Memory, T: Copy + Send + 'static> Log<M, T> {
-    /// The entries in a full batch. Two is the least that lets a model see both a full and a partial one.
-    const BATCH: usize = if M::IS_MODEL { 2 } else { 1024 };
-
-    /// An empty log.
+    /// An empty log, with batches of [`LOG_BATCH`].
     pub fn new(setup: &mut Setup<'_, M>) -> Self {
         M::cover(HAND_OVER, false);
         M::cover(FLUSH, false);
-        Self(setup.queue())
+        // Two is the least that lets a model see both a full and a partial batch.
+        Self(setup.queue(), if M::IS_MODEL { 2 } else { setup.options().number(&LOG_BATCH) as usize })
     }
 
     /// Appends to this thread's batch.
@@ -39,9 +45,9 @@ impl<M: Memory, T: Copy + Send + 'static> Log<M, T> {
     pub fn push(&self, batch: &Batch<T>, entry: T) {
         let entries = &mut *batch.0.borrow_mut();
         entries.push(entry);
-        if entries.len() == Self::BATCH {
+        if entries.len() == self.1 {
             M::cover(HAND_OVER, true);
-            self.0.push(std::mem::replace(entries, Vec::with_capacity(Self::BATCH)));
+            self.0.push(std::mem::replace(entries, Vec::with_capacity(self.1)));
         }
     }
 
@@ -71,7 +77,7 @@ impl<M: Memory, T: Copy + Send + 'static> Log<M, T> {
     /// Adds entries on the collector's behalf.
     #[track_caller]
     pub fn extend(&self, entries: &[T]) {
-        for batch in entries.chunks(Self::BATCH) {
+        for batch in entries.chunks(self.1) {
             self.0.push(batch.to_vec());
         }
     }

@@ -22,7 +22,7 @@ use gclab_runtime::roles::{Contract, Precision, Remembered, Remembering, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{Bitmap, Queue};
 
-use crate::log::{Batch, Log};
+use crate::log::{Batch, LOG_BATCH, Log};
 
 /// The `object` barrier.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ unsafe impl<M: Memory> Barrier for ObjectLogging<M> {
     type Thread = Batch<Object>;
 
     const ABOUT: About =
-        About { name: "object", summary: "logs each old object on its first write", settings: &[] };
+        About { name: "object", summary: "logs each old object on its first write", settings: &[LOG_BATCH] };
     const CONTRACT: Contract = Contract::remembering(Precision::Object);
 
     fn new(setup: &mut BarrierSetup<'_, '_, M>) -> Self {

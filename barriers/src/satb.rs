@@ -26,7 +26,7 @@ use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::Marks;
 
 use crate::grey_log::GreyLog;
-use crate::log::Batch;
+use crate::log::{Batch, LOG_BATCH};
 
 /// The `satb` barrier.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ unsafe impl<M: Memory> Barrier for Satb<M> {
     const ABOUT: About = About {
         name: "satb",
         summary: "logs the overwritten reference (snapshot at the beginning)",
-        settings: &[],
+        settings: &[LOG_BATCH],
     };
     const CONTRACT: Contract = Contract::marking(MarkingNeeds::SNAPSHOT);
 

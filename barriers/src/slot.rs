@@ -11,26 +11,24 @@
 //! store and a slow path for every new old-to-young pointer. The bit per slot keeps the log from
 //! growing without bound in a loop that stores and never allocates.
 
-use gclab_runtime::address::{Address, Area, Object, Position, Slot};
+use gclab_runtime::address::{Address, Object, Position, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::barrier::{ArrayCopy, Barrier, Write};
-use gclab_runtime::memory::Ordering::Relaxed;
-use gclab_runtime::memory::{Atomic, Memory, Native, Word};
+use gclab_runtime::memory::{Memory, Native};
 use gclab_runtime::plugin::{About, Role};
 use gclab_runtime::profile::count_slow_path;
-use gclab_runtime::roles::{Contract, Precision, Remembered, Remembering, Roles};
+use gclab_runtime::roles::{Contract, Precision, Roles};
 use gclab_runtime::setup::BarrierSetup;
-use gclab_runtime::side::Table;
 
-use crate::log::{Batch, Log};
+use crate::log::{Batch, LOG_BATCH};
+use crate::slot_log::SlotLog;
 
 /// The `slot` barrier.
 #[derive(Clone, Copy)]
 pub struct SlotLogging<M: Memory = Native> {
     arena: Arena<M>,
     young_start: Address,
-    logged: Table<M, u8>,
-    log: Log<M, Slot>,
+    log: SlotLog<M>,
 }
 
 impl<M: Memory> SlotLogging<M> {
@@ -45,19 +43,7 @@ impl<M: Memory> SlotLogging<M> {
     #[inline(never)]
     fn log_once(&self, batch: &Batch<Slot>, slot: Slot) {
         count_slow_path(Role::Remembering);
-        if self.claim(slot) {
-            self.log.push(batch, slot);
-        }
-    }
-
-    /// Sets the slot's bit, and returns whether it was clear.
-    fn claim(&self, slot: Slot) -> bool {
-        let (byte, bit) = self.bit(slot);
-        byte.load(Relaxed) & bit == 0 && byte.fetch_or(bit, Relaxed) & bit == 0
-    }
-
-    fn bit(&self, slot: Slot) -> (&Atomic<M, u8>, u8) {
-        (self.logged.at(slot), 1 << (slot.offset() / M::Width::BYTES % 8))
+        self.log.add(batch, slot);
     }
 }
 
@@ -67,21 +53,19 @@ unsafe impl<M: Memory> Barrier for SlotLogging<M> {
     type On<N: Memory> = SlotLogging<N>;
     type Thread = Batch<Slot>;
 
-    const ABOUT: About =
-        About { name: "slot", summary: "logs each old slot that is given a young object", settings: &[] };
+    const ABOUT: About = About {
+        name: "slot",
+        summary: "logs each old slot that is given a young object",
+        settings: &[LOG_BATCH],
+    };
     const CONTRACT: Contract = Contract::remembering(Precision::Slot);
 
     fn new(setup: &mut BarrierSetup<'_, '_, M>) -> Self {
-        Self {
-            arena: setup.arena(),
-            young_start: setup.young_start(),
-            logged: setup.table("logged slots", 8 * M::Width::BYTES),
-            log: Log::new(setup),
-        }
+        Self { arena: setup.arena(), young_start: setup.young_start(), log: SlotLog::new(setup) }
     }
 
     fn roles(self) -> Roles {
-        Roles::remembering(self)
+        Roles::remembering(self.log)
     }
 
     #[inline(always)]
@@ -100,19 +84,5 @@ unsafe impl<M: Memory> Barrier for SlotLogging<M> {
 
     fn flush(&self, batch: &Batch<Slot>) {
         self.log.flush(batch);
-    }
-}
-
-impl<M: Memory> Remembering for SlotLogging<M> {
-    fn take(&self, _: Area, into: &mut dyn Remembered) {
-        self.log.drain(|slots| {
-            // The slots that share a byte are all in the log, so the whole byte can go.
-            slots.iter().for_each(|&slot| self.logged.at(slot).store(0, Relaxed));
-            into.slots(slots);
-        });
-    }
-
-    fn record(&self, slots: &[Slot]) {
-        self.log.extend(&slots.iter().copied().filter(|&slot| self.claim(slot)).collect::<Vec<_>>());
     }
 }

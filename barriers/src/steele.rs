@@ -25,7 +25,7 @@ use gclab_runtime::roles::{Contract, MarkWork, Marking, MarkingNeeds, Roles};
 use gclab_runtime::setup::BarrierSetup;
 use gclab_runtime::side::{Bitmap, Marks};
 
-use crate::log::{Batch, Log};
+use crate::log::{Batch, LOG_BATCH, Log};
 
 /// The `steele` barrier.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ unsafe impl<M: Memory> Barrier for Steele<M> {
     const ABOUT: About = About {
         name: "steele",
         summary: "makes a black object grey again when it is given a white one",
-        settings: &[],
+        settings: &[LOG_BATCH],
     };
     const CONTRACT: Contract =
         Contract::marking(MarkingNeeds { fence_before_scan: true, ..MarkingNeeds::INCREMENTAL });

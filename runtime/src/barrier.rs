@@ -33,6 +33,14 @@ pub unsafe trait Barrier: Copy + Send + Sync + 'static {
     const ABOUT: About;
     /// The role that it fills, and on what terms.
     const CONTRACT: Contract;
+    /// Counters that a result shows even when they stay at zero.
+    const COUNTERS: &[&str] = &[];
+
+    /// Those of all its parts.
+    #[doc(hidden)]
+    fn counters() -> [&'static [&'static str]; 2] {
+        [Self::COUNTERS, &[]]
+    }
 
     /// The single barriers that this one is made of.
     #[doc(hidden)]
@@ -192,8 +200,12 @@ unsafe impl<Mark: Barrier, Outer: Barrier<Memory = Mark::Memory>> Barrier for Pa
         None => Contract::NONE,
     };
 
+    fn counters() -> [&'static [&'static str]; 2] {
+        [Mark::COUNTERS, Outer::COUNTERS]
+    }
+
     fn parts() -> Vec<(Contract, About)> {
-        [Mark::parts(), Outer::parts()].concat()
+        vec![(Mark::CONTRACT, Mark::ABOUT), (Outer::CONTRACT, Outer::ABOUT)]
     }
 
     fn new(setup: &mut BarrierSetup<'_, '_, Self::Memory>) -> Self {

@@ -1,6 +1,7 @@
 //! The one stream that pauses, phases, stalls and counts go to. Every figure about a collector
 //! derives from it. It is outside [`Memory`](crate::memory::Memory), since no protocol reads it.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -52,6 +53,25 @@ pub enum EventKind {
     Count(u64),
     /// Something, such as `heap_used`, stood at this many bytes.
     Level(u64),
+}
+
+/// One thread's part of a counter, which is cheap enough to add to on any path.
+#[derive(Default)]
+pub struct LocalCount(Cell<u64>);
+
+impl LocalCount {
+    /// Adds to it.
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        self.0.set(self.0.get() + amount);
+    }
+
+    /// Moves it into `counter`. A barrier does so in its `flush`.
+    pub fn flush(&self, events: &Events, counter: &'static str) {
+        if self.0.get() > 0 {
+            events.count(counter, self.0.take());
+        }
+    }
 }
 
 /// A heap's events, buffered in memory.

@@ -4,6 +4,7 @@ mod build;
 mod init;
 mod list;
 mod run;
+mod stress;
 mod verify;
 
 use std::io::{self, Write};
@@ -39,6 +40,8 @@ enum Command {
     },
     /// Model-check barriers, collectors and protocols
     Verify(verify::Arguments),
+    /// Run random programs on real threads in tiny heaps, with the heap checker on
+    Stress(stress::Arguments),
     /// List collectors, barriers, workloads, their settings, and what combines with what
     List,
     /// Write a commented experiment file into the current folder
@@ -96,7 +99,7 @@ fn start(registry: &dyn Checkable, sources: Option<&str>) -> ExitCode {
             .and_then(|build| slurm::serve(lab, build))
             .map(|()| ExitCode::SUCCESS)
             .map_err(Error::Failed),
-        Err(_) => execute(Arguments::parse().command, lab, registry.subjects(), &build),
+        Err(_) => execute(Arguments::parse().command, lab, registry, &build),
     };
     let (error, status) = match result {
         Ok(status) => return status,
@@ -110,7 +113,7 @@ fn start(registry: &dyn Checkable, sources: Option<&str>) -> ExitCode {
 fn execute(
     command: Command,
     lab: &dyn Lab,
-    subjects: &Subjects,
+    registry: &dyn Checkable,
     build: &dyn Fn() -> anyhow::Result<Build>,
 ) -> Result<ExitCode, Error> {
     match command {
@@ -119,7 +122,8 @@ fn execute(
             let folder = Folder::at(dir);
             return conclude(&gclab_report::write(&folder).map_err(Error::BadInput)?, &folder);
         }
-        Command::Verify(arguments) => return verify::verify(&arguments, subjects),
+        Command::Verify(arguments) => return verify::verify(&arguments, registry.subjects()),
+        Command::Stress(arguments) => return stress::stress(&arguments, registry),
         Command::List => print(&list::render(lab))?,
         Command::Init { study } => print(&init::write(study.as_deref()).map_err(Error::BadInput)?)?,
         Command::Schema => print(&format!("{:#}\n", experiment::schema(lab, &host::describe())))?,

@@ -1,26 +1,41 @@
 //! Random programs in small heaps, under random settings.
 
+use std::ops::{Range, RangeInclusive};
+
 use gclab_harness::lab::{Configuration, Failure, Lab};
 use gclab_runtime::options::{Kind, Value};
 use gclab_workloads::{RandomProgram, Rng, Workload};
 
-use super::Subject;
 use super::run::{GC_THREADS, Tally, Verdict, describe, invoke};
 use super::subject::{try_change, try_option};
+use super::{Subject, Table};
 
 /// These hold about what a program keeps alive.
-const SMALLEST_HEAPS: std::ops::RangeInclusive<u64> = 128 << 10..=512 << 10;
-/// Out of memory is a fault in a heap of this size.
+const SMALLEST_HEAPS: RangeInclusive<u64> = 128 << 10..=512 << 10;
+/// Out of memory is a fault in a heap of this size for every four threads.
 const AMPLE_HEAP: u64 = 4 << 20;
 const HEAP_FOR_EVERYTHING: u64 = 64 << 20;
-const MAX_THREADS: usize = 4;
+pub(super) const FEW_THREADS: RangeInclusive<u64> = 2..=4;
+
+pub(super) fn run_all(
+    lab: &dyn Lab,
+    subjects: &[Subject],
+    seeds: Range<u64>,
+    threads: RangeInclusive<u64>,
+) -> Table {
+    let cases: Vec<_> =
+        subjects.iter().flat_map(|subject| seeds.clone().map(move |seed| (subject, seed))).collect();
+    Table::of(&cases, |&(subject, seed)| {
+        (subject, run(lab, draw_configuration(lab, subject, seed, &threads)))
+    })
+}
 
 /// Grows the heap until the program fits, so that it runs where the fallbacks are.
-pub(super) fn run(lab: &dyn Lab, subject: &Subject, seed: u64) -> Verdict {
-    let mut configuration = draw_configuration(lab, subject, seed);
+fn run(lab: &dyn Lab, mut configuration: Configuration) -> Verdict {
+    let ample = AMPLE_HEAP * configuration.threads.div_ceil(4) as u64;
     loop {
         match invoke(lab, &configuration) {
-            Err(Failure::OutOfMemory) if configuration.heap_bytes < AMPLE_HEAP => {
+            Err(Failure::OutOfMemory) if configuration.heap_bytes < ample => {
                 configuration.heap_bytes += configuration.heap_bytes / 2
             }
             ended => return ended.map(Tally::of).map_err(|failure| describe(&failure, &configuration)),
@@ -28,7 +43,12 @@ pub(super) fn run(lab: &dyn Lab, subject: &Subject, seed: u64) -> Verdict {
     }
 }
 
-fn draw_configuration(lab: &dyn Lab, subject: &Subject, seed: u64) -> Configuration {
+fn draw_configuration(
+    lab: &dyn Lab,
+    subject: &Subject,
+    seed: u64,
+    threads: &RangeInclusive<u64>,
+) -> Configuration {
     // Subjects draw differently, so that a few seeds cover many settings.
     let stream =
         subject.to_string().bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31) ^ usize::from(byte));
@@ -45,7 +65,7 @@ fn draw_configuration(lab: &dyn Lab, subject: &Subject, seed: u64) -> Configurat
     }
     let mut configuration = Configuration {
         seed,
-        threads: 2 + rng.below(MAX_THREADS - 1),
+        threads: between(rng, *threads.start(), *threads.end()) as usize,
         ..subject.configuration(lab, RandomProgram::ABOUT.name, heap)
     };
     try_change(lab, &mut configuration, |changed| {
@@ -65,9 +85,10 @@ fn draw(rng: &mut Rng, kind: &Kind) -> Value {
         Kind::Flag { .. } => (rng.below(2) == 0).into(),
         Kind::Choice(words) => words[rng.below(words.len())].into(),
         Kind::Line => kind.default_value(),
-        // A count may be one of threads, so it stays near its default.
+        // A count may be one of threads, so it stays near its default. Half the draws are tiny.
         Kind::Count { default, min, max } => {
-            between(rng, min, max.min(default.max(8).saturating_mul(2))).into()
+            let usual = if rng.below(2) == 0 { default } else { 0 };
+            between(rng, min, usual.max(8).saturating_mul(2).clamp(min, max)).into()
         }
         Kind::Bytes { min, max, power_of_two, .. } => {
             let power = 1 << between(rng, min.max(1).ilog2().into(), max.max(1).ilog2().into());

@@ -51,7 +51,7 @@ pub(super) fn describe(failure: &Failure, configuration: &Configuration) -> Stri
     format!("{cause}\n    in {configuration:?}")
 }
 
-/// Threads cannot be killed, so a run that hangs is only named.
+/// Threads cannot be killed, so a run that hangs ends the process.
 fn watched<R>(configuration: &Configuration, work: impl FnOnce() -> R) -> R {
     std::thread::scope(|scope| {
         let (_running, ended) = channel::<()>();
@@ -59,6 +59,7 @@ fn watched<R>(configuration: &Configuration, work: impl FnOnce() -> R) -> R {
             if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
                 // Not `eprintln`, which a test would hold back until it ends.
                 let _ = writeln!(std::io::stderr(), "still running after {PATIENCE:?}: {configuration:?}");
+                std::process::exit(1);
             }
         });
         work()

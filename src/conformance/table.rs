@@ -46,6 +46,27 @@ impl Table {
         }
     }
 
+    pub(super) fn merge(&mut self, other: Self) {
+        other
+            .tallies
+            .into_iter()
+            .for_each(|(subject, tally)| self.tallies.entry(subject).or_default().add(tally));
+        self.failures.extend(other.failures);
+    }
+
+    /// How many runs passed.
+    pub fn runs(&self) -> u64 {
+        self.tallies.values().map(|tally| tally.runs).sum()
+    }
+
+    /// How many collections in a pause and concurrent cycles those had.
+    pub fn collections(&self) -> u64 {
+        let counters = self.tallies.values().flat_map(|tally| &tally.counters);
+        let counted =
+            counters.filter(|(name, _)| name.ends_with("_collections") || name.ends_with("_cycles"));
+        counted.map(|(_, count)| count).sum()
+    }
+
     /// Each failed case, with its cause, seed and settings.
     pub fn failures(&self) -> &[String] {
         &self.failures

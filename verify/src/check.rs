@@ -73,6 +73,7 @@ pub(crate) struct Suite {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "there are few, and nearly all are the large one")]
 pub(crate) enum Work {
     Heaps { source: Source, stage: Stage, subject: Subject, rereading: Option<NewHeap<Rereading>> },
     Protocols { description: String, cases: Vec<Case> },
@@ -110,13 +111,27 @@ pub(crate) enum Source {
     Given(Scenario),
 }
 
+/// The scenarios to run, smallest first, and how many there are in all.
+type Sample = (Vec<Scenario>, usize);
+
 impl Source {
-    /// The scenarios to run, smallest first, and how many there are in all.
-    fn scenarios(&self) -> Result<(Vec<Scenario>, usize), String> {
+    fn scenarios(&self) -> Result<Sample, String> {
+        /// Many checks draw the same small sample, and drawing goes through the whole set.
+        static SMALL: Mutex<Vec<(Shape, usize, Sample)>> = Mutex::new(Vec::new());
         let (shape, most) = match self {
             Self::Generated(shape, most) => (shape, *most),
             Self::Given(scenario) => return Ok((vec![scenario.clone()], 1)),
         };
+        let small = &mut *SMALL.lock().expect("drawing does not panic");
+        if let Some((.., sample)) = small.iter().find(|known| (&known.0, known.1) == (shape, most)) {
+            return Ok(sample.clone());
+        }
+        let sample = Self::draw(shape, most)?;
+        small.extend((sample.0.len() <= 20_000).then(|| (shape.clone(), most, sample.clone())));
+        Ok(sample)
+    }
+
+    fn draw(shape: &Shape, most: usize) -> Result<Sample, String> {
         let mut total = 0;
         let counted = shape.for_each(&mut |_| {
             total += 1;

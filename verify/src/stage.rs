@@ -1,15 +1,19 @@
 //! The conditions under which scenarios are played.
 
+use std::any::Any;
+
 use gclab_collectors::{Cms, G1, MarkCompact, MarkSweep, Parallel, Serial, Shenandoah, Zgc};
-use gclab_runtime::HeapConfig;
 use gclab_runtime::collector::{AnyCollector, Request};
 use gclab_runtime::memory::Memory;
 use gclab_runtime::options::Options;
+use gclab_runtime::plugin::Role;
+use gclab_runtime::{Collector, HeapConfig};
 
+use crate::engine::{Loom, Tso};
 use crate::scenario::{Operation, Scenario};
 
 /// The collectors that scenarios run under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Host {
     MarkSweep,
     MarkCompact,
@@ -19,6 +23,31 @@ pub enum Host {
     G1,
     Zgc,
     Shenandoah,
+    Added(&'static Added),
+}
+
+/// A collector from another crate.
+pub struct Added(AnyCollector<Tso>, AnyCollector<Loom>);
+
+impl Added {
+    pub fn of<C: Collector>() -> &'static Self {
+        Box::leak(Box::new(Self(AnyCollector::of::<C>(), AnyCollector::of::<C>())))
+    }
+
+    fn on<M: Memory>(&self) -> AnyCollector<M> {
+        let engines: [&dyn Any; 2] = [&self.0, &self.1];
+        *engines.into_iter().find_map(<dyn Any>::downcast_ref).expect("it is compiled for both engines")
+    }
+
+    pub fn needs(&self, role: Role) -> bool {
+        self.0.default_barriers(&Options::default()).iter().any(|&(needed, _)| needed == role)
+    }
+}
+
+impl PartialEq for Added {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.about().name == other.0.about().name
+    }
 }
 
 impl Host {
@@ -32,6 +61,7 @@ impl Host {
             Self::Cms => AnyCollector::of::<Cms>(),
             Self::Zgc => AnyCollector::of::<Zgc>(),
             Self::Shenandoah => AnyCollector::of::<Shenandoah>(),
+            Self::Added(added) => added.on(),
         }
     }
 
@@ -42,6 +72,7 @@ impl Host {
 
     pub fn has_generations(self) -> bool {
         matches!(self, Self::Serial | Self::Parallel | Self::Cms | Self::G1)
+            || matches!(self, Self::Added(added) if added.needs(Role::Remembering))
     }
 }
 
@@ -86,7 +117,7 @@ impl Overlap {
 }
 
 /// A collector, its settings, and the layout of the heap.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Stage {
     pub host: Host,
     /// Those that the report names. The others shrink with the heap.

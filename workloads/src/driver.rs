@@ -1,8 +1,10 @@
 //! The timed loop.
 
 use std::ops::AddAssign;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use gclab_runtime::events::{Events, LocalCount};
 use gclab_runtime::mutator::Allocated;
 use gclab_runtime::profile::Counts;
 use gclab_runtime::{Barrier, Heap, Mutator};
@@ -43,12 +45,27 @@ impl Tally {
     }
 }
 
+/// One thread's parts of the workload's own counters.
+#[derive(Default)]
+pub(crate) struct Counters(Vec<(&'static str, Rc<LocalCount>)>);
+
+impl Counters {
+    fn flush(&self, events: &Events) {
+        for (name, count) in &self.0 {
+            // So that the result shows it even at zero.
+            events.count(name, 0);
+            count.flush(events, name);
+        }
+    }
+}
+
 /// Runs one thread's operations in step with the other threads, and times them.
 pub struct Driver<'a, B: Barrier> {
     pub(crate) heap: &'a Heap<B>,
     pub(crate) plan: &'a Plan,
     pub(crate) gate: &'a Gate<'a>,
     pub(crate) tally: &'a mut Tally,
+    pub(crate) counters: Counters,
 }
 
 /// Runs that many operations, given when the gate opened, and returns the sum of their results.
@@ -58,6 +75,13 @@ impl<'a, B: Barrier> Driver<'a, B> {
     /// The heap, for a workload that starts more threads.
     pub fn heap(&self) -> &'a Heap<B> {
         self.heap
+    }
+
+    /// This thread's part of a counter in the result. What the measured operations add to it counts.
+    pub fn counter(&mut self, name: &'static str) -> Rc<LocalCount> {
+        let count = Rc::<LocalCount>::default();
+        self.counters.0.push((name, count.clone()));
+        count
     }
 
     /// Runs the warm-up and then the measured operations, and returns the sum of their results once
@@ -117,6 +141,7 @@ impl<'a, B: Barrier> Driver<'a, B> {
 
     fn pass_gate(&self, m: &mut Mutator<'_, B>) -> Instant {
         let gate = self.gate;
+        self.counters.flush(self.heap.events());
         m.blocking(|| gate.pass())
     }
 

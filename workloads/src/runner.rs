@@ -7,12 +7,12 @@ use std::time::Duration;
 use gclab_runtime::events::{Event, Events};
 use gclab_runtime::mutator::Allocated;
 use gclab_runtime::profile::Counts;
-use gclab_runtime::{Barrier, Heap};
+use gclab_runtime::{Barrier, Heap, Mutator};
 use hdrhistogram::Histogram;
 
 use crate::driver::Tally;
 use crate::gate::{Abandoned, CollectorCpu, Gate};
-use crate::{Checksum, Driver, Plan, Workload};
+use crate::{Checksum, Driver, Part, Plan, Workload};
 
 /// What a run measured. All but the checksum covers the measured operations only.
 pub struct Outcome {
@@ -40,9 +40,26 @@ pub type Payload = Box<dyn Any + Send>;
 
 /// Runs `W`. If a thread unwinds the others are ended, and its payload is returned.
 pub fn run<W: Workload, B: Barrier>(heap: &Heap<B>, plan: &Plan) -> Result<Outcome, Payload> {
-    let shared = catch_unwind(AssertUnwindSafe(|| heap.attach(|m| W::share(m, plan))))?;
+    run_erased(
+        heap,
+        plan,
+        |m, plan| Box::new(W::share(m, plan)),
+        |m, shared, part, driver| W::run(m, shared.downcast_ref().expect("it was made above"), part, driver),
+    )
+}
+
+/// Compiled once for each barrier set, and not again for each workload.
+#[inline(never)]
+fn run_erased<B: Barrier>(
+    heap: &Heap<B>,
+    plan: &Plan,
+    share: fn(&mut Mutator<'_, B>, &Plan) -> Box<dyn Any + Sync>,
+    run: fn(&mut Mutator<'_, B>, &dyn Any, Part<'_>, Driver<'_, B>) -> Checksum,
+) -> Result<Outcome, Payload> {
+    let shared = &*catch_unwind(AssertUnwindSafe(|| heap.attach(|m| share(m, plan))))?;
     run_threads(heap.events(), &|| heap.collector_cpu(), plan.threads, &|thread, gate, tally| {
-        heap.attach(|m| W::run(m, &shared, plan.part(thread), Driver { heap, plan, gate, tally }))
+        let driver = Driver { heap, plan, gate, tally, counters: Default::default() };
+        heap.attach(|m| run(m, shared, plan.part(thread), driver))
     })
 }
 

@@ -3,6 +3,7 @@
 //! implement the same trait and choose the interleaving.
 
 mod atomic;
+mod jitter;
 mod native;
 mod word;
 
@@ -11,6 +12,7 @@ pub use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use atomic::Atomic;
+pub use jitter::with_jitter;
 pub use native::Native;
 pub use word::{Narrow, Update, Wide, Width, Word};
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 use crossbeam_deque::{Steal, Worker};
 use memmap2::{MmapMut, MmapRaw};
 
+use super::jitter::perhaps_yield;
 use super::{Deque, Gang, Mapping, Memory, Monitor, Narrow, Ordering, Stealer, Update, Width, Word};
 use crate::cpu::{self, CpuClock};
 
@@ -190,6 +191,7 @@ pub struct Lock<T>(Mutex<T>, Condvar);
 impl<T> Lock<T> {
     /// Ignores poison: after a panic the other threads need these locks to learn of it and leave.
     fn lock(&self) -> MutexGuard<'_, T> {
+        perhaps_yield();
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -200,7 +202,9 @@ impl<T: Send> Monitor<T> for Lock<T> {
     }
 
     fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
-        action(&mut self.lock())
+        let result = action(&mut self.lock());
+        perhaps_yield();
+        result
     }
 
     fn signal<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {

@@ -67,6 +67,7 @@ fn marking(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Tso, &second_cycle, plain(3, 1, &[tier.pick(3, 3, 4)]), ALL);
     suites.add(Tso, &stage, plain(2, 2, &[3]), tier.pick(0, 4_000, ALL));
     suites.add(Tso, &stage, allocating(3, 2, &[3]), tier.pick(0, 2_000, 100_000));
+    suites.add(Tso, &stage, plain(2, 1, &[2, 1]), tier.pick(0, ALL, ALL));
     suites.add(Tso, &stage, plain(3, 1, &[2, 2]), tier.pick(0, 300, ALL));
     suites.add(Tso, &stage, plain(3, 1, &[3, 2]), tier.pick(0, 100, 1_500));
     suites.add(Tso, &stage, everything(2, 1, &[2, 2]), tier.pick(0, 50, 1_000));

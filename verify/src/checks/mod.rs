@@ -1,5 +1,6 @@
 //! The list of checks, which follows from what the registered barriers declare.
 
+mod added;
 mod barriers;
 mod collectors;
 mod controls;
@@ -11,6 +12,7 @@ use std::fmt::{self, Display, Formatter};
 use gclab_collectors::parts::evacuator::REMEMBERED_WORK;
 use gclab_collectors::parts::marking::BARRIER_WORK;
 use gclab_collectors::relocating::FORWARDED;
+use gclab_runtime::Collector;
 use gclab_runtime::barrier::NoBarrier;
 use gclab_runtime::options::Value;
 
@@ -18,7 +20,7 @@ use crate::check::{Check, Machine, Source, Suite, Verdict, Work};
 use crate::engine::Tso;
 use crate::scenario::Scenario;
 use crate::scenario::generate::{Collection, Kinds, Shape};
-use crate::stage::{Overlap, STEP_NAMES, Stage, Stretch};
+use crate::stage::{Added, Overlap, STEP_NAMES, Stage, Stretch};
 use crate::subject::Subject;
 
 /// How far the built-in sets of scenarios go.
@@ -64,17 +66,22 @@ pub struct Bounds {
     pub scenario: Option<Scenario>,
 }
 
-/// The barrier sets to check.
+/// The barrier sets to check, and the collectors that are not built in.
 #[derive(Clone, Default)]
-pub struct Subjects(Vec<Subject>);
+pub struct Subjects(Vec<Subject>, Vec<&'static Added>);
 
 impl Subjects {
     /// No barrier.
-    pub const NONE: &Self = &Self(Vec::new());
+    pub const NONE: &Self = &Self(Vec::new(), Vec::new());
 
     /// Adds a barrier, or a pair.
     pub fn add(&mut self, subject: Subject) {
         self.0.push(subject);
+    }
+
+    /// Adds a collector that has no check of its own.
+    pub fn add_collector<C: Collector>(&mut self) {
+        self.1.push(Added::of::<C>());
     }
 
     /// Every check: barriers, collectors, protocols and controls.
@@ -84,6 +91,7 @@ impl Subjects {
             singles.filter_map(|subject| barriers::check(subject, &self.0, bounds.tier)).collect();
         checks.extend(collectors::checks(&self.0, bounds.tier));
         checks.extend(relocation::checks(&self.0, bounds.tier));
+        checks.extend(self.1.iter().map(|added| added::check(added, &self.0, bounds.tier)));
         checks.extend(protocols::checks(bounds.tier));
         checks.extend(controls::checks());
         checks.iter_mut().for_each(|check| bounds.apply(check));
@@ -110,7 +118,8 @@ impl Bounds {
         }
         if self.scenario.is_some() {
             // One short program cannot be expected to fill a buffer, but it must have needed the barrier.
-            check.required_paths.retain(|path| [BARRIER_WORK, REMEMBERED_WORK, FORWARDED].contains(path));
+            let kept = [BARRIER_WORK, REMEMBERED_WORK, FORWARDED, added::UNRACED];
+            check.required_paths.retain(|path| kept.contains(path));
             check.needs_own_paths = false;
             check.suites.retain(|suite| matches!(suite.work, Work::Heaps { .. }));
         }

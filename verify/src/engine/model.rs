@@ -11,7 +11,7 @@ use gclab_runtime::memory::{Gang, Mapping, Memory, Narrow, Update, Word};
 
 use super::deque::ModelDeque;
 use super::fiber::{self, Job};
-use super::monitor::ModelMonitor;
+use super::monitor::{self, ModelMonitor};
 use super::request::{Access, Caller, Operation, RealCell, Reply, Request};
 use super::world::{self, Route};
 use super::{Kind, Place, Site, Step};
@@ -175,11 +175,13 @@ pub fn concurrently(threads: &mut [&mut dyn FnMut()]) {
     // SAFETY: once the threads exist nothing unwinds this frame before the join, and a join is answered
     // only when they have ended, even in an execution that is over.
     let jobs: Vec<_> = others.iter_mut().map(|other| unsafe { Job::new(*other) }).collect();
+    let was_free = monitor::tell_engine();
     log(Kind::Fork, Place::Nowhere);
     if !fiber::suspend(Request::Fork(&raw const *jobs)).abandon {
         fiber::run_caught(*first);
     }
     fiber::ask(Request::Join);
+    world::with(|world| world.entered_alone = was_free.then(Vec::new));
     log(Kind::Join, Place::Nowhere);
 }
 

@@ -21,26 +21,10 @@ impl<T> ModelMonitor<T> {
     /// Runs `action` under the lock, and leaves in the way that it returns.
     #[track_caller]
     fn enter<R>(&self, action: impl FnOnce(&mut T) -> (R, Kind)) -> R {
-        self.step(Kind::Lock);
+        step(self.identity, Kind::Lock);
         let (result, exit) = action(&mut self.borrow());
-        self.step(exit);
+        step(self.identity, exit);
         result
-    }
-
-    #[track_caller]
-    fn step(&self, kind: Kind) {
-        if world::route() == Route::Bypass {
-            if kind == Kind::Wait {
-                fiber::give_up();
-            }
-            return;
-        }
-        let number = world::with(|world| world.monitor_number(self.identity));
-        fiber::ask(match kind {
-            Kind::Lock => Request::Lock(number, Location::caller()),
-            _ => Request::Unlock(number, kind),
-        });
-        model::log(kind, Place::Monitor(number));
     }
 
     fn borrow(&self) -> MutexGuard<'_, T> {
@@ -53,6 +37,38 @@ impl<T> ModelMonitor<T> {
             }
         }
     }
+}
+
+#[track_caller]
+fn step(identity: u64, kind: Kind) {
+    let (route, caller) = (world::route(), Location::caller());
+    if route == Route::Bypass {
+        if kind == Kind::Wait {
+            fiber::give_up();
+        }
+        return;
+    }
+    let (number, has_passed) = world::with(|world| {
+        let number = world.monitor_number(identity);
+        (number, world.pass_alone(number, kind, caller))
+    });
+    if !has_passed {
+        tell_engine();
+        fiber::ask(if kind == Kind::Lock {
+            Request::Lock(number, caller)
+        } else {
+            Request::Unlock(number, kind)
+        });
+    }
+    model::log(kind, Place::Monitor(number));
+}
+
+/// Shows the engine the monitors that a lone thread has entered without it, and has it see all from now on.
+/// Returns whether the thread was alone and in none.
+pub fn tell_engine() -> bool {
+    let Some(entered) = world::with(|world| world.entered_alone.take()) else { return false };
+    entered.iter().for_each(|&(number, caller)| _ = fiber::ask(Request::Lock(number, caller)));
+    entered.is_empty()
 }
 
 impl<T: Send> Monitor<T> for ModelMonitor<T> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::request::RealCell;
+use super::request::{Caller, RealCell};
 use super::{Exploration, Kind, Limits, Outcome, Place, Site, Step, fiber};
 
 thread_local! {
@@ -56,6 +56,8 @@ pub struct World {
     log: Option<Vec<Step>>,
     mappings: Vec<(&'static str, Range<usize>)>,
     monitors: Vec<u64>,
+    /// Present while a lone thread needs no engine for its monitors: those that it is in.
+    pub entered_alone: Option<Vec<(usize, Caller)>>,
     debts: Vec<Debt>,
     /// Keyed by the address of the location, which is quicker to hash than its file name.
     sites: FxHashMap<(usize, Kind, u8), Site>,
@@ -102,6 +104,16 @@ pub fn incomplete(reason: impl Into<String>) -> Stopped {
     stop(Stop::Incomplete(reason.into()))
 }
 
+/// Finds a failure again with `replay`, which keeps a log this time.
+pub fn explain(replay: impl FnOnce()) {
+    let Some(Stop::Failed(first)) = with(|world| world.stop.clone()) else { return };
+    replay();
+    if !with(|world| matches!(world.stop, Some(Stop::Failed(_)))) {
+        with(|world| world.begin_execution(false));
+        incomplete(format!("a replay diverged, and did not repeat this failure: {first}"));
+    }
+}
+
 pub fn check() -> Result<(), Stopped> {
     if with(|world| world.stop.is_some()) { Err(Stopped) } else { Ok(()) }
 }
@@ -145,14 +157,17 @@ impl World {
         self.log = logging.then_some(log);
         self.stop = None;
         self.monitors.clear();
+        self.entered_alone = Some(Vec::new());
         self.debts.clear();
         DIRECT_STEPS.set(0);
         self.steps_left = self.limits.max_steps;
         self.set_concurrent(false);
     }
 
-    pub fn stopped(&self) -> Option<&Stop> {
-        self.stop.as_ref()
+    /// Forgets a failure, to find it again with a log.
+    pub fn start_over(&mut self) {
+        self.executions = 0;
+        self.begin_execution(false);
     }
 
     fn halt(&mut self, stop: Stop) {
@@ -245,6 +260,20 @@ impl World {
 
     pub fn monitor_number(&mut self, identity: u64) -> usize {
         number(&mut self.monitors, identity)
+    }
+
+    /// Enters or leaves a monitor, if that cannot block or wake any thread. Returns whether it did.
+    #[inline]
+    pub fn pass_alone(&mut self, monitor: usize, kind: Kind, caller: Caller) -> bool {
+        let Some(entered) = &mut self.entered_alone else { return false };
+        match kind {
+            Kind::Lock if entered.iter().all(|&(other, _)| other != monitor) => {
+                entered.push((monitor, caller))
+            }
+            Kind::Unlock | Kind::Signal => _ = entered.pop(),
+            _ => return false,
+        }
+        true
     }
 
     pub fn owe(&mut self, debt: Debt) {

@@ -161,6 +161,7 @@ impl<'h> Player<'h> {
     }
 }
 
+#[inline(never)]
 fn roots<'h, const COUNT: usize>(root: &dyn Fn(usize) -> Root<'h, Item>) -> [Root<'h, Item>; COUNT] {
     std::array::from_fn(root)
 }

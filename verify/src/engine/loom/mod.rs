@@ -44,6 +44,7 @@ struct Supplies {
 /// One run of loom's search.
 struct Attempt {
     root: Job,
+    is_logged: bool,
     threads: RefCell<Threads>,
     supplies: Supplies,
     needed: Cell<Supplies>,
@@ -55,16 +56,25 @@ thread_local! {
 }
 
 fn explore(limits: &Limits, root: Job) {
-    let mut supplies = Supplies { words: 16, mutexes: 8, three_threads: false };
+    let supplies = search(limits, root, Supplies { words: 16, mutexes: 8, three_threads: false }, false);
+    // loom cannot be asked to repeat one execution.
+    world::explain(|| {
+        world::with(|world| world.start_over());
+        search(limits, root, supplies, true);
+    });
+}
+
+/// Returns the supplies that were enough.
+fn search(limits: &Limits, root: Job, mut supplies: Supplies, is_logged: bool) -> Supplies {
     loop {
         let threads = Threads::new(::loom::MAX_THREADS).into();
-        let attempt = Rc::new(Attempt { root, threads, supplies, needed: supplies.into() });
+        let attempt = Rc::new(Attempt { root, is_logged, threads, supplies, needed: supplies.into() });
         ATTEMPT.set(Some(attempt.clone()));
         threads::guard_engine(|| builder(limits, supplies).check(execute));
         ATTEMPT.set(None);
         attempt.threads.borrow_mut().abandon();
         if attempt.needed.get() == supplies {
-            return;
+            return supplies;
         }
         supplies = attempt.needed.get();
         world::with(|world| world.begin_execution(false));
@@ -96,7 +106,6 @@ fn execute() {
         fiber::unwind();
     }
     let attempt = ATTEMPT.with_borrow(Clone::clone).expect("loom runs inside `explore`");
-    // loom cannot be asked to repeat an execution, so each is logged.
-    attempt.threads.borrow_mut().begin(attempt.root, true);
+    attempt.threads.borrow_mut().begin(attempt.root, attempt.is_logged);
     proxy::run(attempt);
 }

@@ -11,7 +11,7 @@ use gclab_runtime::memory::Ordering::SeqCst;
 use super::fiber::Job;
 use super::request::{Operation, Reply, Request};
 use super::threads::{self, Set, Threads};
-use super::world::{self, Stop, Stopped};
+use super::world::{self, Stopped};
 use super::{Engine, Exploration, Limits, Model, history};
 use machine::Machine;
 use search::{Event, Footprint, Search};
@@ -103,13 +103,10 @@ impl Explorer {
     /// Runs a failed execution again, this time with a log.
     fn explain(&mut self, root: Job) {
         self.threads.abandon();
-        let Some(Stop::Failed(first)) = world::with(|world| world.stopped().cloned()) else { return };
-        _ = self.execute(root, true);
-        self.threads.abandon();
-        if !world::with(|world| matches!(world.stopped(), Some(Stop::Failed(_)))) {
-            world::with(|world| world.begin_execution(false));
-            world::incomplete(format!("a replay diverged, and did not repeat this failure: {first}"));
-        }
+        world::explain(|| {
+            _ = self.execute(root, true);
+            self.threads.abandon();
+        });
     }
 
     fn execute(&mut self, root: Job, logging: bool) -> Result<(), Stopped> {

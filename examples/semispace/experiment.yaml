@@ -1,0 +1,14 @@
+# How much heap does a semispace collector need to match one that compacts, and does the order of copying matter?
+
+name: semispace
+collectors:
+  - mark-compact
+  - {name: semispace, order: [breadth-first, depth-first]}
+workloads:
+  - {name: handoff, size: 20_000, ops: 100_000}
+heap: [32MiB, 48MiB, 96MiB]
+threads: 1
+invocations: 3
+
+figures:
+  - {kind: line, name: wall-time, x: heap, y: wall, series: collector}
