@@ -15,7 +15,7 @@
 //! }
 //! ```
 //!
-//! The crates that gclab is made of are here too, for work that goes deeper.
+//! The crates behind those are here too, for work that goes deeper. This one alone uses them all.
 
 pub mod cli;
 pub mod conformance;

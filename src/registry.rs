@@ -1,4 +1,4 @@
-//! The one list of collectors, barriers and workloads.
+//! The list of collectors, barriers and workloads that every command reads.
 //!
 //! It is built from types, because a barrier is inlined into each workload: adding a barrier compiles
 //! the workloads registered so far with it, and adding a workload compiles it with every barrier.

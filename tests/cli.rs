@@ -122,3 +122,12 @@ fn a_missing_jvm_or_slurm_is_found_before_anything_runs() {
     desk.gclab("run test.yaml --slurm --dry-run").expect(0, &["3 tasks"]);
     assert!(!desk.path("out").exists() && !desk.path("results").exists());
 }
+
+#[test]
+fn stress_counts_its_collections_and_refuses_what_cannot_run() {
+    let desk = desk();
+    desk.gclab("stress G1 satb --collections 2000").expect(0, &["g1 satb g1-queue", "runs that passed"]);
+    desk.gclab("stress g2").expect(2, &["`g2`"]);
+    desk.gclab("stress serial satb").expect(2, &["do not run together"]);
+    desk.gclab("stress none").expect(2, &["never collects"]);
+}

@@ -1,6 +1,6 @@
-//! gclab's barriers: one file each, beside the structures that they fill.
+//! gclab's barriers: the code that mutators run at a load or store, beside the structures that it fills.
 //!
-//! A barrier knows only the runtime. It never names a collector.
+//! It uses only the runtime, reaches memory only through an arena and side tables, and never names a collector.
 
 mod card;
 mod card_variants;

@@ -13,7 +13,7 @@ use gclab_barriers::{
     Satb, SlotLogging, Steele,
 };
 use gclab_collectors::mark_sweep::Concurrent;
-use gclab_collectors::parts::marking::Steps;
+use gclab_collectors::parts::steps::Steps;
 use gclab_collectors::{MarkCompact, MarkSweep, Serial};
 use gclab_runtime::barrier::NoBarrier;
 use gclab_runtime::collector::{AnyCollector, Request};

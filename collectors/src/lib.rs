@@ -2,6 +2,9 @@
 //!
 //! A collector knows the runtime and the roles that barriers fill. It names a barrier only as the
 //! default of a role.
+//!
+//! It reaches memory only through an arena and side tables. [`parts`] and [`counters`] are for any collector; the
+//! other modules are public for the model checker and the registry.
 
 pub mod counters;
 pub mod g1;

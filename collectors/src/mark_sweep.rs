@@ -23,10 +23,11 @@ use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marker::Marker;
 use crate::parts::marking::{
-    CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps, count_floating_garbage, refuse_if_set,
+    CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, count_floating_garbage, refuse_if_set,
 };
 use crate::parts::root_scan::RootScan;
 use crate::parts::space::{Space, take_or_collect};
+use crate::parts::steps::Steps;
 use crate::parts::swept::SweptSpace;
 use crate::parts::trigger::START_OCCUPANCY;
 
@@ -251,7 +252,7 @@ impl<M: Memory> Instance<M> for Concurrent<M> {
         if take(buffers) {
             return Ok(());
         }
-        self.space.trigger.was_late();
+        self.space.trigger.note_late();
         let take_if_worth_it = |buffers: &mut _| self.space.swept.last_sweep_was_worth_it() && take(buffers);
         // Twice, since the cycle under way keeps all that was allocated during it.
         self.controller().stall(context);

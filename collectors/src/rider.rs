@@ -24,7 +24,7 @@ use crate::parts::region_size::default_region_bytes;
 use crate::zgc::forwarding::{Forwarding, Healer};
 
 /// The size of the old part.
-pub const OLD_SHARE: Setting = Setting {
+pub(crate) const OLD_SHARE: Setting = Setting {
     name: "old_share",
     help: "the bottom share of the heap that an active rider takes to be old and black",
     kind: Kind::Fraction { default: 0.25, min: 0.0, max: 1.0 },

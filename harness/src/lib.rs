@@ -4,6 +4,9 @@
 //! time in a fresh process that [`child`] serves, and fills a result folder; [`slurm`] does so on a
 //! cluster, and [`hotspot`] adds a JVM to the collectors. All that they know of
 //! collectors, barriers and workloads comes through a [`Lab`](lab::Lab).
+//!
+//! It uses `gclab-report` for the result folder, and the runtime for settings and events. It starts processes: this
+//! program, a JVM and Slurm's commands.
 
 pub mod campaign;
 pub mod catalog;

@@ -2,6 +2,8 @@
 //!
 //! [`record`], [`trace`], [`folder`] and [`presentation`] define the result folder, which the harness fills.
 //! [`write()`] derives everything else in it from those files alone.
+//!
+//! It uses no other gclab crate and runs no experiment. It touches nothing outside a result folder.
 
 mod activity;
 pub mod checksums;

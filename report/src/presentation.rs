@@ -175,7 +175,7 @@ impl Presentation {
     }
 
     /// Reads what [`save`](Self::save) wrote. A folder without that file has the defaults.
-    pub fn load(folder: &Folder) -> Result<Self> {
+    pub(crate) fn load(folder: &Folder) -> Result<Self> {
         let path = folder.path().join(FILE);
         if !path.exists() {
             return Ok(Self::default());
@@ -227,7 +227,7 @@ impl Figure {
 
 impl Selector {
     /// Whether it selects this configuration.
-    pub fn selects(&self, settings: &Settings) -> bool {
+    pub(crate) fn selects(&self, settings: &Settings) -> bool {
         self.0.iter().all(|(key, values)| values.iter().any(|value| setting::is(settings, key, value)))
     }
 

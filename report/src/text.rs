@@ -9,7 +9,7 @@ pub fn milliseconds(ns: f64) -> String {
 }
 
 /// A number to three significant digits, or whole if it has more.
-pub fn significant(number: f64) -> String {
+pub(crate) fn significant(number: f64) -> String {
     format!("{number:.*}", decimals(number))
 }
 
@@ -51,7 +51,7 @@ pub fn trimmed(number: f64) -> String {
 }
 
 /// The distinct texts in their order, with commas between.
-pub fn listed(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn listed(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let groups = grouped(texts, |text| text.as_ref().to_owned());
     groups.into_iter().map(|(text, _)| text).collect::<Vec<_>>().join(", ")
 }

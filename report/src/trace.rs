@@ -92,7 +92,7 @@ pub fn sync(stem: &Path) -> Result<()> {
 }
 
 /// Reads what [`write_events`] wrote.
-pub fn read_events(stem: &Path) -> Result<Vec<Event>> {
+pub(crate) fn read_events(stem: &Path) -> Result<Vec<Event>> {
     let path = stem.with_extension("events.jsonl");
     let read = || -> Result<Vec<Event>> {
         Ok(fs::read_to_string(&path)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)

@@ -175,7 +175,7 @@ impl<M: Memory> Arena<M> {
     /// Like [`Arena::swap`], for such a slot.
     #[inline(always)]
     #[track_caller]
-    pub fn swap_bits(&self, slot: Slot, bits: u64) -> u64 {
+    pub(crate) fn swap_bits(&self, slot: Slot, bits: u64) -> u64 {
         M::update::<M::Width>(self.word(slot), Update::Swap, Word::from_u64(bits), AcqRel).to_u64()
     }
 

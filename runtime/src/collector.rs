@@ -40,6 +40,12 @@ pub unsafe trait Collector: 'static {
     fn build<M: Memory>(setup: &mut CollectorSetup<'_, '_, M>) -> Box<dyn Instance<M>>;
 }
 
+/// The paths, for [`Memory::cover`], by which a collector turns out to have no threads of its own.
+pub const NO_THREADS: [&str; 2] = [
+    "the default `Instance::run`; only a built-in collector's own thread is checked",
+    "the default `Instance::run_second`; only a built-in collector's own thread is checked",
+];
+
 /// The collector of one heap.
 pub trait Instance<M: Memory>: Any + Send + Sync {
     /// Adds to `buffers` memory for the calling mutator to allocate in, collecting or waiting if it
@@ -78,10 +84,14 @@ pub trait Instance<M: Memory>: Any + Send + Sync {
     }
 
     /// The body of the collector's own thread, which returns after [`Instance::shut_down`].
-    fn run(&self, _context: &Context<'_, M>) {}
+    fn run(&self, _context: &Context<'_, M>) {
+        M::cover(NO_THREADS[0], true);
+    }
 
     /// The body of a second thread of the collector's own, which also returns after [`Instance::shut_down`].
-    fn run_second(&self, _context: &Context<'_, M>) {}
+    fn run_second(&self, _context: &Context<'_, M>) {
+        M::cover(NO_THREADS[1], true);
+    }
 
     /// Ends [`Instance::run`] and releases the mutators that wait for it.
     fn shut_down(&self) {}

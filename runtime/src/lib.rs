@@ -4,6 +4,9 @@
 //! heap. A [`Barrier`] or [`Collector`] sees raw addresses through an [`Arena`](arena::Arena) and
 //! side tables. Those have safe methods, because only an implementation of one of the two `unsafe`
 //! traits is ever handed one.
+//!
+//! It uses no other gclab crate, and names no collector or workload. It maps memory, starts the collectors'
+//! threads and handles the faults of page polls.
 
 pub mod address;
 mod allocator;

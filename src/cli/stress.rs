@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use anyhow::anyhow;
 use clap::value_parser;
 use gclab_harness::lab::Lab;
 use gclab_report::text::counted;
@@ -9,6 +10,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Error, print};
 use crate::conformance::stress;
+
+/// After this many runs without a collection, none is expected.
+const PATIENCE: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,11 +34,14 @@ pub fn stress(arguments: &Arguments, lab: &dyn Lab) -> Result<ExitCode, Error> {
     let table = stress::run(lab, &subjects, arguments.seed.into(), |seed, table| {
         bar.set_position(table.collections());
         bar.set_message(format!("seed {seed}"));
-        table.collections() < arguments.collections
+        table.collections() < arguments.collections && (table.runs() < PATIENCE || table.collections() > 0)
     });
     bar.finish_and_clear();
     let (collections, runs) = (counted(table.collections(), "collection"), counted(table.runs(), "run"));
     print(&format!("{table}\n\n{collections} in {runs} that passed.\n"))?;
     table.failures().iter().try_for_each(|failure| print(&format!("FAILED {failure}\n")))?;
+    if table.failures().is_empty() && table.collections() == 0 {
+        return Err(Error::Failed(anyhow!("no counter that ends in `_collections` or `_cycles` has grown")));
+    }
     Ok(if table.failures().is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

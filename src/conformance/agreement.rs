@@ -16,7 +16,8 @@ const HEAPS: std::ops::RangeInclusive<u64> = 1 << 20..=1 << 30;
 
 /// Each collector runs with its default barriers, in the smallest of some heaps that will do.
 pub(super) fn run(lab: &dyn Lab, subjects: &[Subject], workload: &About) -> Table {
-    let options = workload.settings[..2].iter().fold(Options::default(), |options, setting| {
+    let closed_loop = Options::default().with("warmup", 0).with("rate", 0);
+    let options = workload.settings[..2].iter().fold(closed_loop, |options, setting| {
         options.with(setting.name, (Options::default().number(setting) / SHRINKAGE).max(THREADS as u64))
     });
     let is_default = |subject: &&Subject| {

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use gclab::barriers::{Card, Dijkstra};
 use gclab::collectors::mark_sweep::Concurrent;
-use gclab::collectors::parts::marking::Steps;
+use gclab::collectors::parts::steps::Steps;
 use gclab::collectors::{MarkSweep, Serial};
 use gclab::runtime::collector::{AnyCollector, HeapFailed, Request};
 use gclab::runtime::memory::Native;

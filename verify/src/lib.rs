@@ -4,6 +4,8 @@
 //! A [`Check`] is a list of suites. A suite generates [`scenario`]s, and has an [`engine`] play each
 //! under every schedule. The oracles are the heap checker and, where objects move beside the mutators, a
 //! witness of their accesses. Neither shares code with the collectors.
+//!
+//! It uses the runtime, the barriers and the collectors, and none of them uses it. Flawed barriers stay here.
 
 mod check;
 mod checks;

@@ -1,7 +1,7 @@
 //! The collector's side of a scenario under `zgc` or `shenandoah`.
 
 use gclab_collectors::parts::controller::Cycle;
-use gclab_collectors::relocating::{Copier, Stepwise, stepwise};
+use gclab_collectors::relocating::{CopiedBy, Stepwise, stepwise};
 use gclab_runtime::collector::{Buffer, Instance};
 use gclab_runtime::context::Context;
 use gclab_runtime::memory::Memory;
@@ -32,14 +32,17 @@ impl<'c, M: Memory> Moving<'c, M> {
     pub fn leave_room(&self, buffers: usize) {
         let take = || {
             let mut buffer = Buffer::default();
-            self.steps.space().place_copy(&mut buffer, 1, Copier::Collector).map(|_| Buffer::new(buffer.area))
+            self.steps
+                .space()
+                .place_copy(&mut buffer, 1, CopiedBy::Collector)
+                .map(|_| Buffer::new(buffer.area))
         };
         let taken: Vec<_> = std::iter::from_fn(take).collect();
         taken
             .iter()
             .rev()
             .take(buffers)
-            .for_each(|&buffer| self.steps.space().retire_copies(buffer, Copier::Collector));
+            .for_each(|&buffer| self.steps.space().retire_copies(buffer, CopiedBy::Collector));
     }
 
     /// For steps that begin now. A mutator's collection abandons it.

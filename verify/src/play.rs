@@ -5,7 +5,7 @@ use std::any::Any;
 use gclab_collectors::g1::GarbageFirst;
 use gclab_collectors::parts::controller::{Abandoned, Cycle};
 use gclab_collectors::parts::marker::Marker;
-use gclab_collectors::parts::marking::Steps;
+use gclab_collectors::parts::steps::Steps;
 use gclab_collectors::{ConcurrentGenerations, mark_sweep};
 use gclab_runtime::HeapConfig;
 use gclab_runtime::address::{GRANULE, Object, Position};
@@ -403,6 +403,12 @@ impl<M: Memory> CollectorSide<'_, M> {
         }
         if requests.is_empty() {
             self.context.pause("last look", |_| ());
+        }
+        if let Host::Added(_) = stage.host {
+            // These return at once now, and show whether the collector has threads that nothing has raced.
+            self.collector.shut_down();
+            self.collector.run(self.context);
+            self.collector.run_second(self.context);
         }
     }
 }

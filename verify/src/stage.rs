@@ -39,8 +39,8 @@ impl Added {
         *engines.into_iter().find_map(<dyn Any>::downcast_ref).expect("it is compiled for both engines")
     }
 
-    pub fn needs(&self, role: Role) -> bool {
-        self.0.default_barriers(&Options::default()).iter().any(|&(needed, _)| needed == role)
+    pub fn needs(&self, role: Role, options: &Options) -> bool {
+        self.0.default_barriers(options).iter().any(|&(needed, _)| needed == role)
     }
 }
 
@@ -72,7 +72,7 @@ impl Host {
 
     pub fn has_generations(self) -> bool {
         matches!(self, Self::Serial | Self::Parallel | Self::Cms | Self::G1)
-            || matches!(self, Self::Added(added) if added.needs(Role::Remembering))
+            || matches!(self, Self::Added(added) if added.needs(Role::Remembering, &Options::default()))
     }
 }
 

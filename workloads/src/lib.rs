@@ -1,6 +1,7 @@
 //! gclab's mutator programs, and the loop that times them.
 //!
-//! A workload knows only the runtime's [`Mutator`], and is compiled once for each barrier set.
+//! A workload knows only the runtime's [`Mutator`], and is compiled once for each barrier set. It names no
+//! barrier or collector, and has no unsafe code. [`java`] holds the sources of the Java twins.
 
 #![forbid(unsafe_code)]
 

@@ -12,16 +12,23 @@ use crate::parts::region_table::Use;
 impl<M: Memory> GarbageFirst<M> {
     /// Gives a region another use, and tells the barrier.
     pub(super) fn assign(&self, state: &mut State, region: usize, usage: Use) {
-        let (kind, continued) = match usage {
-            Use::Free => (RegionKind::Free, 0),
-            Use::Eden | Use::Survivor => (RegionKind::Young, 0),
-            Use::Old => (RegionKind::Old, 0),
-            Use::Humongous { first } => (RegionKind::Old, region - first),
-        };
-        state.old_growth += usize::from(kind == RegionKind::Old);
         state.table.assign(region, usage);
-        self.regions.set_kind(region, kind, continued);
-        self.remembering.changed(region);
+        self.announce(&mut state.old_growth)(region, usage);
+    }
+
+    /// What follows when the table has given a region another use.
+    pub(super) fn announce(&self, old_growth: &mut usize) -> impl FnMut(usize, Use) {
+        |region, usage| {
+            let (kind, continued) = match usage {
+                Use::Free => (RegionKind::Free, 0),
+                Use::Eden | Use::Survivor => (RegionKind::Young, 0),
+                Use::Old => (RegionKind::Old, 0),
+                Use::Humongous { first } => (RegionKind::Old, region - first),
+            };
+            *old_growth += usize::from(kind == RegionKind::Old);
+            self.regions.set_kind(region, kind, continued);
+            self.remembering.changed(region);
+        }
     }
 
     /// Takes memory from the open region of `usage`, or from a new one if there `may_be_more`.
@@ -32,11 +39,7 @@ impl<M: Memory> GarbageFirst<M> {
         need: Need,
         may_be_more: bool,
     ) -> Option<Buffer> {
-        state.table.bump(usage, need).or_else(|| {
-            let region = state.table.free_region().filter(|_| may_be_more)?;
-            self.assign(state, region, usage);
-            state.table.bump(usage, need)
-        })
+        state.table.take(usage, need, may_be_more, self.announce(&mut state.old_growth))
     }
 
     /// Gives a mutator memory, without collecting.
@@ -48,7 +51,9 @@ impl<M: Memory> GarbageFirst<M> {
             let buffer = if is_humongous {
                 // Candidates hold back the next marking, so they must get their pauses.
                 (is_allowed || !state.policy.has_candidates())
-                    .then(|| self.take_humongous(state, need.least))
+                    .then(|| {
+                        state.table.take_humongous(need.least, free, self.announce(&mut state.old_growth))
+                    })
                     .flatten()
             } else {
                 // No larger than half a region, so that no object in it can be.
@@ -71,15 +76,6 @@ impl<M: Memory> GarbageFirst<M> {
         }
         buffers.extend(buffer);
         buffer.is_some()
-    }
-
-    fn take_humongous(&self, state: &mut State, granules: usize) -> Option<Buffer> {
-        let count = granules.div_ceil(self.regions.granules());
-        let first = state.table.free_run(count)?;
-        (first..first + count).for_each(|region| self.assign(state, region, Use::Humongous { first }));
-        let area = Area::new(self.regions.area(first).start, granules);
-        state.table.fill(area);
-        Some(Buffer::new(area))
     }
 
     /// Takes back a mutator's buffers.

@@ -10,8 +10,9 @@ use super::GarbageFirst;
 use super::policy::Candidate;
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::marker::Marker;
-use crate::parts::marking::{ConcurrentMarking, Steps};
+use crate::parts::marking::ConcurrentMarking;
 use crate::parts::region_table::Use;
+use crate::parts::steps::Steps;
 
 impl<M: Memory> Steps<M> for GarbageFirst<M> {
     fn controller(&self) -> &Controller<M> {

@@ -17,11 +17,7 @@ impl<M: Memory> GarbageFirst<M> {
         self.tops.clear(0..self.regions.count());
         self.state.with(|state| {
             (0..self.regions.count()).for_each(|region| self.assign(state, region, Use::Free));
-            for &area in &filled {
-                let (regions, usage) = state.table.regions_for(&self.arena, area);
-                regions.into_iter().for_each(|region| self.assign(state, region, usage));
-                state.table.fill(area);
-            }
+            state.table.lay_over(&self.arena, &filled, self.announce(&mut state.old_growth));
             state.survivors.clear();
             state.policy.set_candidates(Vec::new());
             state.policy.plan_eden(state.table.free_count(), 0);

@@ -164,7 +164,7 @@ impl<M: Memory> GarbageFirst<M> {
             return true;
         }
         stopped.rename("full");
-        self.trigger.was_late();
+        self.trigger.note_late();
         self.collect_full(stopped) && self.take(need, buffers)
     }
 

@@ -22,8 +22,9 @@ use crate::counters::{
 use crate::parts::concurrent_space::ConcurrentSpace;
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::marker::Marker;
-use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE, Steps};
+use crate::parts::marking::{CONCURRENT_THREADS, ConcurrentMarking, FLOATING_GARBAGE};
 use crate::parts::space::{Space, take_or_collect};
+use crate::parts::steps::Steps;
 use crate::parts::trigger::START_OCCUPANCY;
 
 const YOUNG: Setting = young(1.0 / 3.0);
@@ -165,7 +166,7 @@ impl<M: Memory> ConcurrentGenerations<M> {
         if !promotion_failed {
             stopped.events().count(CONCURRENT_MODE_FAILURES, 1);
         }
-        self.0.old.trigger.was_late();
+        self.0.old.trigger.note_late();
         self.0.old.abandon(stopped);
         self.0.collect_full_and_take(stopped, need, buffers)
     }

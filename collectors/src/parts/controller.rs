@@ -36,7 +36,7 @@ impl<M: Memory> Default for Controller<M> {
 
 impl<M: Memory> Controller<M> {
     /// The collector's thread: runs `cycle` on each request, until it is shut down. Those that end
-    /// add to `counter`.
+    /// add to `counter`, and if that counts concurrent cycles, record how much of the heap is in use.
     pub fn serve(
         &self,
         context: &Context<'_, M>,
@@ -76,7 +76,7 @@ impl<M: Memory> Controller<M> {
     }
 
     /// Whether a cycle is under way, or about to be.
-    pub fn is_busy(&self) -> bool {
+    fn is_busy(&self) -> bool {
         self.state.with(|state| state.is_busy())
     }
 

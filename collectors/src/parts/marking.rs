@@ -11,7 +11,7 @@ use gclab_runtime::roles::{MarkWork, Marking, MarkingNeeds};
 use gclab_runtime::setup::CollectorSetup;
 use gclab_runtime::side::Marks;
 
-use super::controller::{Abandoned, Controller, Cycle};
+use super::controller::{Abandoned, Cycle};
 use super::crew::Crew;
 use super::marker::{Marker, Slice, SlotReader};
 use super::root_scan::RootScan;
@@ -192,7 +192,11 @@ impl<M: Memory> ConcurrentMarking<M> {
 
     /// Marks beside the mutators, and then takes over the work that they have made meanwhile, for as
     /// long as that shrinks.
-    pub fn mark_and_preclean(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
+    pub(super) fn mark_and_preclean(
+        &self,
+        cycle: &Cycle<'_, M>,
+        marker: &mut Marker<M>,
+    ) -> Result<(), Abandoned> {
         cycle.phase("concurrent mark", || {
             while !marker.unscanned.is_empty() {
                 self.scan_a_thread(cycle, marker)?;
@@ -334,36 +338,5 @@ impl<M: Memory> ConcurrentMarking<M> {
                 }
             });
         }
-    }
-}
-
-/// The steps of a cycle that marks concurrently. The model checker runs them apart.
-pub trait Steps<M: Memory> {
-    /// The controller that makes this collector's cycles.
-    fn controller(&self) -> &Controller<M>;
-
-    /// Its marking.
-    fn marking(&self) -> &ConcurrentMarking<M>;
-
-    /// Turns the barrier on and shades the roots.
-    fn initial_mark(&self, cycle: &Cycle<'_, M>) -> Result<Marker<M>, Abandoned>;
-
-    /// Marks beside the mutators.
-    fn concurrent_mark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned> {
-        self.marking().mark_and_preclean(cycle, marker)
-    }
-
-    /// Finishes marking.
-    fn pause_remark(&self, cycle: &Cycle<'_, M>, marker: &mut Marker<M>) -> Result<(), Abandoned>;
-
-    /// Frees what is white, beside the mutators.
-    fn reclaim(&self, cycle: &Cycle<'_, M>) -> Result<(), Abandoned>;
-
-    /// A whole cycle.
-    fn all_steps(&self, cycle: &Cycle<'_, M>) -> Result<(), Abandoned> {
-        let mut marker = self.initial_mark(cycle)?;
-        self.concurrent_mark(cycle, &mut marker)?;
-        self.pause_remark(cycle, &mut marker)?;
-        self.reclaim(cycle)
     }
 }

@@ -1,4 +1,4 @@
-//! What collectors are made of. Marking, copying and compacting are each written once, here.
+//! What collectors are made of. Marking, copying object by object and compacting are each written once, here.
 
 pub mod compactor;
 pub mod concurrent_space;
@@ -17,6 +17,7 @@ pub(crate) mod region_table;
 pub mod root_scan;
 pub mod space;
 pub mod starts;
+pub mod steps;
 pub mod swept;
 pub mod trigger;
 pub mod worklist;

@@ -105,14 +105,14 @@ impl RegionTable {
     }
 
     /// The lowest free region, which leaves the runs at the top to humongous objects.
-    pub fn free_region(&mut self) -> Option<usize> {
+    fn free_region(&mut self) -> Option<usize> {
         self.lowest_free +=
             self.uses[self.lowest_free..].iter().take_while(|&&usage| usage != Use::Free).count();
         Some(self.lowest_free).filter(|&region| region < self.uses.len())
     }
 
     /// The first of the highest `count` free regions in a row. Region 0 is a granule short, and never one.
-    pub fn free_run(&self, count: usize) -> Option<usize> {
+    fn free_run(&self, count: usize) -> Option<usize> {
         let mut length = 0;
         (1..self.uses.len()).rev().find(|&region| {
             length = if self.uses[region] == Use::Free { length + 1 } else { 0 };
@@ -120,7 +120,63 @@ impl RegionTable {
         })
     }
 
-    pub fn bump(&mut self, usage: Use, need: Need) -> Option<Buffer> {
+    /// Takes memory from the open region of `usage`, or from a new one if it `may_open` that. Like the next two, it
+    /// tells of each region that it has `assigned`.
+    pub fn take(
+        &mut self,
+        usage: Use,
+        need: Need,
+        may_open: bool,
+        assigned: impl FnOnce(usize, Use),
+    ) -> Option<Buffer> {
+        self.bump(usage, need).or_else(|| {
+            let region = self.free_region().filter(|_| may_open)?;
+            self.assign(region, usage);
+            assigned(region, usage);
+            self.bump(usage, need)
+        })
+    }
+
+    /// Takes a run of no more than `most` regions for one object.
+    pub fn take_humongous(
+        &mut self,
+        granules: usize,
+        most: usize,
+        mut assigned: impl FnMut(usize, Use),
+    ) -> Option<Buffer> {
+        let count = granules.div_ceil(self.region_granules);
+        let first = self.free_run(count).filter(|_| count <= most)?;
+        for region in first..first + count {
+            self.assign(region, Use::Humongous { first });
+            assigned(region, Use::Humongous { first });
+        }
+        let area = Area::new(self.fillings[first].area.start, granules);
+        self.fill(area);
+        Some(Buffer::new(area))
+    }
+
+    /// Lays free regions over the areas that a compaction has `filled`.
+    pub fn lay_over<M: Memory>(
+        &mut self,
+        arena: &Arena<M>,
+        filled: &[Area],
+        mut assigned: impl FnMut(usize, Use),
+    ) {
+        for &area in filled {
+            let (first, object) = (area.start.0 / self.region_granules, Object::at(area.start));
+            let is_humongous = arena.granules(object, arena.header(object)) > self.region_granules / 2;
+            let usage = if is_humongous { Use::Humongous { first } } else { Use::Old };
+            for region in first..area.end.0.div_ceil(self.region_granules) {
+                if self.uses[region] == Use::Free {
+                    self.assign(region, usage);
+                    assigned(region, usage);
+                }
+            }
+            self.fill(area);
+        }
+    }
+
+    fn bump(&mut self, usage: Use, need: Need) -> Option<Buffer> {
         let filling = &mut self.fillings[self.open[open_index(usage)?]?];
         let taken =
             Some(filling.unused().split(need.wanted).0).filter(|taken| taken.granules() >= need.least)?;
@@ -133,15 +189,6 @@ impl RegionTable {
         if filling.top == buffer.area.end && buffer.top <= filling.top {
             filling.top = buffer.top;
         }
-    }
-
-    /// For an area that a compaction has filled: the free regions that it reaches into, and their use.
-    pub fn regions_for<M: Memory>(&self, arena: &Arena<M>, area: Area) -> (Vec<usize>, Use) {
-        let (first, object) = (area.start.0 / self.region_granules, Object::at(area.start));
-        let is_humongous = arena.granules(object, arena.header(object)) > self.region_granules / 2;
-        let regions = first..area.end.0.div_ceil(self.region_granules);
-        let usage = if is_humongous { Use::Humongous { first } } else { Use::Old };
-        (regions.filter(|&region| self.uses[region] == Use::Free).collect(), usage)
     }
 
     /// Raises the top of each region that `area` reaches into.

@@ -12,6 +12,12 @@ pub const START_OCCUPANCY: Setting = Setting {
     kind: Kind::Fraction { default: 0.0, min: 0.0, max: 1.0 },
 };
 
+/// How much of a space of `capacity` is free when a cycle starts, if the experiment has said so.
+pub fn fixed_headroom(capacity: usize, options: &Options) -> Option<usize> {
+    let occupancy = options.fraction(&START_OCCUPANCY);
+    (occupancy > 0.0).then_some((capacity as f64 * (1.0 - occupancy)) as usize)
+}
+
 /// A threshold of free memory. It is outside the model, since any value of it is safe.
 pub struct Trigger {
     capacity: usize,
@@ -23,10 +29,9 @@ pub struct Trigger {
 impl Trigger {
     /// For a space of `capacity` granules. The first adaptive cycle starts when it is half full.
     pub fn new(capacity: usize, options: &Options) -> Self {
-        let occupancy = options.fraction(&START_OCCUPANCY);
-        let is_adaptive = occupancy == 0.0;
-        let headroom = capacity as f64 * if is_adaptive { 0.5 } else { 1.0 - occupancy };
-        Self { capacity, is_adaptive, headroom: (headroom as usize).into(), was_late: false.into() }
+        let fixed = fixed_headroom(capacity, options);
+        let headroom = fixed.unwrap_or(capacity / 2).into();
+        Self { capacity, is_adaptive: fixed.is_none(), headroom, was_late: false.into() }
     }
 
     /// Whether to start, with `free` granules left. An adaptive threshold also keeps `reserve` in hand.
@@ -47,7 +52,7 @@ impl Trigger {
     }
 
     /// Learns from a cycle that came too late, once however many threads say so.
-    pub fn was_late(&self) {
+    pub fn note_late(&self) {
         if !self.was_late.swap(true, Relaxed) {
             self.adapt(|headroom| headroom + self.capacity / 8);
         }

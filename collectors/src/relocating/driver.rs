@@ -15,7 +15,7 @@ use crate::parts::marking::CONCURRENT_THREADS;
 use crate::parts::space::take_or_collect;
 
 /// The path, for [`Memory::cover`], by which a cycle that has begun ends in a pause.
-pub const BY_MUTATOR_IN_A_PAUSE: &str = "a cycle being finished in a pause";
+pub const FINISHED_IN_A_PAUSE: &str = "a cycle being finished in a pause";
 
 /// An instance of `zgc` or `shenandoah`.
 pub struct Driver<M: Memory, A> {
@@ -83,7 +83,7 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
 
     /// Runs the rest of the cycle under way, or else a whole one.
     fn run_in_a_pause(&self, stopped: &Stopped<'_, M>) {
-        M::cover(BY_MUTATOR_IN_A_PAUSE, self.position() != 0);
+        M::cover(FINISHED_IN_A_PAUSE, self.position() != 0);
         self.controller.abandon(stopped);
         let events = stopped.events();
         let shift = Shift { crew: &self.crew, events, is_interrupted: &|| false, claimed: &self.claimed };

@@ -5,7 +5,7 @@
 //! can finish the same steps in a pause.
 
 mod driver;
-mod marks;
+mod marking;
 mod schedule;
 mod selection;
 mod space;
@@ -19,12 +19,12 @@ use gclab_runtime::memory::Ordering::Relaxed;
 use gclab_runtime::memory::{Atomic, Memory};
 use gclab_runtime::options::{Kind, Setting};
 
-pub use self::driver::BY_MUTATOR_IN_A_PAUSE;
 pub(crate) use self::driver::Driver;
-pub use self::marks::MARK_END_RETRIED;
-pub(crate) use self::marks::RegionMarking;
+pub use self::driver::FINISHED_IN_A_PAUSE;
+pub use self::marking::MARK_END_RETRIED;
+pub(crate) use self::marking::{CONCURRENT_MARK, RegionMarking};
 pub(crate) use self::selection::{Costs, MAX_LIVE};
-pub use self::space::{Copier, RegionSpace};
+pub use self::space::{CopiedBy, RegionSpace};
 use crate::parts::controller::{Abandoned, Controller, Cycle};
 use crate::parts::crew::Crew;
 use crate::parts::marker::SlotReader;
@@ -129,6 +129,7 @@ pub trait Stepwise<M: Memory> {
 
 /// The steps of a collector, if it is `zgc` or `shenandoah`.
 pub fn stepwise<M: Memory>(collector: &dyn Any) -> Option<&dyn Stepwise<M>> {
-    let zgc = collector.downcast_ref::<Driver<M, crate::zgc::Z<M>>>().map(|zgc| zgc as &dyn Stepwise<M>);
-    zgc.or_else(|| Some(collector.downcast_ref::<Driver<M, crate::shenandoah::Evacuating<M>>>()?))
+    let zgc =
+        collector.downcast_ref::<Driver<M, crate::zgc::ZgcCycle<M>>>().map(|zgc| zgc as &dyn Stepwise<M>);
+    zgc.or_else(|| Some(collector.downcast_ref::<Driver<M, crate::shenandoah::ShenandoahCycle<M>>>()?))
 }

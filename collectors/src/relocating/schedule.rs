@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use gclab_runtime::options::Options;
 
 use crate::parts::estimate::Estimate;
-use crate::parts::trigger::START_OCCUPANCY;
+use crate::parts::trigger::fixed_headroom;
 
 /// A cycle that comes too late raises the caution by half, and each other one lowers it by a tenth.
 const CAUTION: RangeInclusive<f64> = 1.25..=8.0;
@@ -49,10 +49,9 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(capacity: usize, options: &Options) -> Self {
-        let occupancy = options.fraction(&START_OCCUPANCY);
         Self {
             capacity,
-            fixed_headroom: (occupancy > 0.0).then_some((capacity as f64 * (1.0 - occupancy)) as usize),
+            fixed_headroom: fixed_headroom(capacity, options),
             rate: None,
             sample: (Instant::now(), 0),
             length: None,
@@ -95,7 +94,7 @@ impl Schedule {
     }
 
     /// A mutator found no memory.
-    pub fn was_late(&mut self) {
+    pub fn note_late(&mut self) {
         self.was_late = true;
     }
 
@@ -144,7 +143,7 @@ mod tests {
     #[test]
     fn a_late_cycle_makes_the_next_start_earlier() {
         let mut schedule = knowing(1_000.0, 2.0);
-        schedule.was_late();
+        schedule.note_late();
         schedule.end(0);
         assert!(schedule.is_due(3_500));
     }

@@ -23,7 +23,7 @@ use crate::parts::space::is_worth_going_on;
 
 /// Who makes a copy.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Copier {
+pub enum CopiedBy {
     /// In its load barrier.
     Mutator,
     /// Beside the mutators, or in a pause.
@@ -137,9 +137,13 @@ impl<M: Memory> RegionSpace<M> {
         )
     }
 
-    fn assign(&self, state: &mut State, region: usize, usage: Use) {
-        state.table.assign(region, usage);
-        if state.is_collecting() { state.uncovered.push(region) } else { self.cover(region) }
+    /// The table, and what follows when it gives a region a use.
+    fn table<'s>(&'s self, state: &'s mut State) -> (&'s mut RegionTable, impl FnMut(usize, Use) + 's) {
+        let (is_collecting, uncovered) = (state.is_collecting(), &mut state.uncovered);
+        (
+            &mut state.table,
+            move |region, _| if is_collecting { uncovered.push(region) } else { self.cover(region) },
+        )
     }
 
     fn cover(&self, region: usize) {
@@ -155,7 +159,7 @@ impl<M: Memory> RegionSpace<M> {
         self.state.with(|state| {
             let regions = self.available(state).saturating_sub(if has_waited { 0 } else { state.stalled });
             let Some(buffer) = self.take_for_mutator(state, need, regions) else {
-                state.schedule.was_late();
+                state.schedule.note_late();
                 return None;
             };
             state.schedule.allocated(buffer.area.granules());
@@ -165,21 +169,12 @@ impl<M: Memory> RegionSpace<M> {
     }
 
     fn take_for_mutator(&self, state: &mut State, need: Need, regions: usize) -> Option<Buffer> {
-        let half = self.granules() / 2;
-        if need.least <= half {
-            // No larger than half a region, so that no object in it can be.
-            return state.table.bump(Use::Eden, need.at_most(half)).or_else(|| {
-                let region = state.table.free_region().filter(|_| regions > 0)?;
-                self.assign(state, region, Use::Eden);
-                state.table.bump(Use::Eden, need.at_most(half))
-            });
+        let (half, (table, assigned)) = (self.granules() / 2, self.table(state));
+        if need.least > half {
+            return table.take_humongous(need.least, regions, assigned);
         }
-        let count = need.least.div_ceil(self.granules());
-        let first = state.table.free_run(count).filter(|_| regions >= count)?;
-        (first..first + count).for_each(|region| self.assign(state, region, Use::Humongous { first }));
-        let area = Area::new(self.area(first).start, need.least);
-        state.table.fill(area);
-        Some(Buffer::new(area))
+        // No larger than half a region, so that no object in it can be.
+        table.take(Use::Eden, need.at_most(half), regions > 0, assigned)
     }
 
     /// Runs `wait` as a stalled mutator.
@@ -212,7 +207,7 @@ impl<M: Memory> RegionSpace<M> {
 
     /// Room for a copy, from a thread's own buffer. To give it back, lower the buffer's top.
     #[inline(always)]
-    pub fn place_copy(&self, copies: &mut Buffer, granules: usize, copier: Copier) -> Option<Address> {
+    pub fn place_copy(&self, copies: &mut Buffer, granules: usize, copier: CopiedBy) -> Option<Address> {
         if copies.unused().granules() < granules {
             *copies = self.take_for_copies(std::mem::take(copies), granules, copier)?;
         }
@@ -222,23 +217,25 @@ impl<M: Memory> RegionSpace<M> {
     }
 
     #[cold]
-    fn take_for_copies(&self, full: Buffer, least: usize, copier: Copier) -> Option<Buffer> {
+    fn take_for_copies(&self, full: Buffer, least: usize, copier: CopiedBy) -> Option<Buffer> {
         // A mutator gives up its buffer at every safepoint.
-        let wanted = if copier == Copier::Mutator { 8 << 10 } else { 64 << 10 } / GRANULE;
+        let wanted = if copier == CopiedBy::Mutator { 8 << 10 } else { 64 << 10 } / GRANULE;
         let need = Need { least, wanted }.at_most(self.granules() / 4);
         self.retire_copies(full, copier);
         self.state.with(|state| {
-            state.table.bump(Use::Old, need).or_else(|| {
-                let region = state.table.free_region()?;
-                self.assign(state, region, Use::Old);
-                state.promised = state.promised.map(|regions| regions.saturating_sub(1));
-                state.table.bump(Use::Old, need)
-            })
+            let free = state.table.free_count();
+            let buffer = {
+                let (table, assigned) = self.table(state);
+                table.take(Use::Old, need, true, assigned)
+            };
+            state.promised =
+                state.promised.map(|regions| regions.saturating_sub(free - state.table.free_count()));
+            buffer
         })
     }
 
     /// Takes back a buffer of copies.
-    pub fn retire_copies(&self, copies: Buffer, copier: Copier) {
+    pub fn retire_copies(&self, copies: Buffer, copier: CopiedBy) {
         if !copies.area.is_empty() {
             self.state.with(|state| {
                 self.count_copied(state, copies.used().granules(), copier);
@@ -251,9 +248,9 @@ impl<M: Memory> RegionSpace<M> {
     }
 
     /// They are reported a megabyte at a time, which keeps the events few.
-    fn count_copied(&self, state: &mut State, granules: usize, copier: Copier) {
+    fn count_copied(&self, state: &mut State, granules: usize, copier: CopiedBy) {
         state.copied[0] += granules;
-        state.copied[1] += if copier == Copier::Mutator { granules } else { 0 };
+        state.copied[1] += if copier == CopiedBy::Mutator { granules } else { 0 };
         if state.copied[0] >= (1 << 20) / GRANULE {
             self.report_copied(state);
         }
@@ -302,7 +299,7 @@ impl<M: Memory> RegionSpace<M> {
     }
 
     /// A region's objects now fill only `compacted`, and so many granules have `moved` for that. Copies go above.
-    pub(crate) fn reopen(&self, region: usize, compacted: Area, moved: usize, copier: Copier) {
+    pub(crate) fn reopen(&self, region: usize, compacted: Area, moved: usize, copier: CopiedBy) {
         let used = self.state.with(|state| state.table.used(region));
         self.arena.freed(Area { start: compacted.end, ..used });
         self.state.with(|state| {
@@ -353,10 +350,9 @@ impl<M: Memory> RegionSpace<M> {
         self.tops.clear(0..self.count());
         self.state.signal(|state| {
             state.table = RegionTable::new(self.arena.whole(), self.granules());
-            for &area in filled {
-                let (regions, usage) = state.table.regions_for(&self.arena, area);
-                regions.into_iter().for_each(|region| self.assign(state, region, usage));
-                state.table.fill(area);
+            {
+                let (table, assigned) = self.table(state);
+                table.lay_over(&self.arena, filled, assigned);
             }
             state.progress.openings += state.table.free_count() as u64;
         });

@@ -11,7 +11,7 @@ use gclab_runtime::side::{Marks, Relocator, Shared, Table};
 
 use crate::parts::evacuator::claim::{self, settled_place};
 use crate::parts::marked::for_each_marked;
-use crate::relocating::{Copier, FORWARDED, RegionSpace};
+use crate::relocating::{CopiedBy, FORWARDED, RegionSpace};
 
 /// The path, for [`Memory::cover`], by which an evacuation goes on without room.
 pub const KEPT: &str = "an object being kept in a condemned region";
@@ -38,7 +38,7 @@ impl<M: Memory> ConcurrentEvacuator<M> {
 
     /// Where a live object of a condemned region is from now on.
     #[inline(always)]
-    pub fn evacuate(&self, object: Object, copies: &mut Buffer, copier: Copier) -> Object {
+    pub fn evacuate(&self, object: Object, copies: &mut Buffer, copier: CopiedBy) -> Object {
         let header = self.arena.header(object);
         if let Some(settled) = settled_place(object, header) {
             return settled;
@@ -63,7 +63,7 @@ impl<M: Memory> ConcurrentEvacuator<M> {
             &self.marks,
             self.space.area(region),
             #[inline(always)]
-            |object| _ = self.evacuate(object, copies, Copier::Collector),
+            |object| _ = self.evacuate(object, copies, CopiedBy::Collector),
         );
     }
 
@@ -84,13 +84,13 @@ impl<M: Memory> Relocator for BarrierCalls<M> {
     fn current(&self, object: Object, copies: &mut Buffer) -> Object {
         M::cover(FORWARDED, true);
         if self.0.is_copying.load(Relaxed) != 0 {
-            return self.0.evacuate(object, copies, Copier::Mutator);
+            return self.0.evacuate(object, copies, CopiedBy::Mutator);
         }
         // The update pass gives kept objects their plain headers back.
         self.0.arena.header(object).forwardee().unwrap_or(object)
     }
 
     fn retire(&self, copies: Buffer) {
-        self.0.space.retire_copies(copies, Copier::Mutator);
+        self.0.space.retire_copies(copies, CopiedBy::Mutator);
     }
 }

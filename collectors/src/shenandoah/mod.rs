@@ -11,7 +11,7 @@ use evacuator::{BarrierCalls, ConcurrentEvacuator};
 use gclab_runtime::HeapConfig;
 use gclab_runtime::address::{Area, Object};
 use gclab_runtime::arena::Arena;
-use gclab_runtime::collector::{Buffer, Collector, Instance};
+use gclab_runtime::collector::{Collector, Instance};
 use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::options::{Kind, Options, Setting};
@@ -30,8 +30,8 @@ use crate::parts::marking::{CONCURRENT_THREADS, FLOATING_GARBAGE};
 use crate::parts::region_size::{REGION_SIZE, region_bytes};
 use crate::parts::trigger::START_OCCUPANCY;
 use crate::relocating::{
-    Algorithm, Copier, Costs, Driver, MAX_LIVE, Next, RegionMarking, RegionSpace, Shift, Shortage, Step,
-    reserve,
+    Algorithm, CONCURRENT_MARK, CopiedBy, Costs, Driver, MAX_LIVE, Next, RegionMarking, RegionSpace, Shift,
+    Shortage, Step, reserve,
 };
 
 const RESERVE: Setting = reserve(0.05);
@@ -92,30 +92,25 @@ unsafe impl Collector for Shenandoah {
         let evacuator = ConcurrentEvacuator::new(setup, space, marks);
         let evacuator = setup.share(evacuator);
         let marking = RegionMarking::new(setup, space, marks, BarrierCalls(evacuator));
-        let (condemned, born) = (Monitor::new(Vec::new()), Monitor::new(Vec::new()));
-        Driver::boxed(setup, Evacuating { arena, marking, evacuator, condemned, born })
+        Driver::boxed(setup, ShenandoahCycle { arena, marking, evacuator, born: Monitor::new(Vec::new()) })
     }
 }
 
-pub(crate) struct Evacuating<M: Memory> {
+pub(crate) struct ShenandoahCycle<M: Memory> {
     arena: Arena<M>,
     marking: RegionMarking<M, Arena<M>>,
     evacuator: Shared<ConcurrentEvacuator<M>>,
-    /// The collection set.
-    condemned: M::Monitor<Vec<usize>>,
     /// The objects that were born between the start of marking and that of evacuation.
     born: M::Monitor<Vec<Area>>,
 }
 
-impl<M: Memory> Algorithm<M> for Evacuating<M> {
+impl<M: Memory> Algorithm<M> for ShenandoahCycle<M> {
     type Reader = Arena<M>;
 
     const STEPS: &[Step<Self, M>] = &[
         Step::Pause("init mark", |gc, stopped, _| gc.marking.start(stopped, gc.arena)),
-        Step::Concurrent("concurrent mark", |gc, shift| gc.marking.advance(shift)),
-        Step::Pause("final mark", |gc, stopped, crew| {
-            if gc.marking.try_end(stopped, crew) { Next::On } else { Next::To("concurrent mark") }
-        }),
+        Step::Concurrent(CONCURRENT_MARK, |gc, shift| gc.marking.advance(shift)),
+        Step::Pause("final mark", |gc, stopped, crew| gc.marking.try_end(stopped, crew)),
         Step::Concurrent("survey", |gc, shift| gc.marking.survey(shift)),
         Step::Concurrent("select", |gc, _| if gc.select() { Next::On } else { Next::To("reset") }),
         Step::Pause("init evacuation", |gc, stopped, _| gc.pause_init_evacuation(stopped)),
@@ -151,50 +146,33 @@ impl<M: Memory> Algorithm<M> for Evacuating<M> {
     }
 }
 
-impl<M: Memory> Evacuating<M> {
-    fn condemned(&self) -> Vec<usize> {
-        self.condemned.with(|regions| regions.clone())
-    }
-
+impl<M: Memory> ShenandoahCycle<M> {
     /// Returns whether there is anything to evacuate.
     fn select(&self) -> bool {
         let space = &self.marking.space;
         let per_region = space.granules() as f64 * PACKING;
-        let (regions, live) =
-            self.marking.condemn(COSTS, (space.room_to_promise() as f64 * per_region) as usize);
-        let is_any = !regions.is_empty();
-        if is_any {
+        let live = self.marking.condemn(COSTS, (space.room_to_promise() as f64 * per_region) as usize);
+        if live > 0 {
             space.promise((live as f64 / per_region).ceil() as usize);
         }
-        self.condemned.with(|condemned| *condemned = regions);
-        is_any
+        live > 0
     }
 
     /// From here on mutators hold only current copies, so the objects that they make need no updating.
     fn pause_init_evacuation(&self, stopped: &Stopped<'_, M>) -> Next {
-        let (RegionMarking { space, relocation, .. }, mut copies) = (&self.marking, Buffer::default());
+        let RegionMarking { space, relocation, .. } = &self.marking;
         let born = space.take_born();
         self.born.with(|areas| *areas = born);
         relocation.set_has_old_copies(true);
         self.evacuator.set_copying(true);
-        stopped.update_roots(|object| {
-            let is_condemned = relocation.is_condemned(object);
-            if is_condemned {
-                self.evacuator.evacuate(object, &mut copies, Copier::Collector)
-            } else {
-                object
-            }
+        self.marking.move_roots(stopped, |object, copies| {
+            self.evacuator.evacuate(object, copies, CopiedBy::Collector)
         });
-        space.retire_copies(copies, Copier::Collector);
         Next::On
     }
 
     fn evacuate(&self, shift: &Shift<'_, M>) -> Next {
-        shift.share_out(&self.condemned(), |regions| {
-            let mut copies = Buffer::default();
-            regions.for_each(|region| self.evacuator.evacuate_region(region, &mut copies));
-            self.marking.space.retire_copies(copies, Copier::Collector);
-        })
+        self.marking.empty_condemned(shift, |region, copies| self.evacuator.evacuate_region(region, copies))
     }
 
     /// The pause has brought in the mutators' last copies.
@@ -206,7 +184,7 @@ impl<M: Memory> Evacuating<M> {
     fn update(&self, shift: &Shift<'_, M>) -> Next {
         let space = &self.marking.space;
         let marked = self.marking.staying().into_iter().map(|region| Piece::Marked(space.area(region)));
-        let kept = self.condemned().into_iter().filter(|&region| self.evacuator.has_kept(region));
+        let kept = self.marking.condemned().into_iter().filter(|&region| self.evacuator.has_kept(region));
         let filled = [self.born.with(|areas| areas.clone()), space.copies()].concat();
         let mut pieces: Vec<_> = filled.into_iter().map(Piece::Filled).collect();
         pieces.extend(marked.chain(kept.map(|region| Piece::Kept(space.area(region)))));
@@ -219,7 +197,7 @@ impl<M: Memory> Evacuating<M> {
 
     fn clean_up(&self, shift: &Shift<'_, M>) -> Next {
         let RegionMarking { space, marks, relocation, .. } = &self.marking;
-        shift.share_out(&self.condemned(), |regions| {
+        shift.share_out(&self.marking.condemned(), |regions| {
             for region in regions {
                 relocation.set_condemned(region, false);
                 marks.clear(space.area(region));

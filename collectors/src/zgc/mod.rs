@@ -10,10 +10,10 @@ mod relocator;
 use forwarding::{Forwarding, Healer};
 use gclab_runtime::HeapConfig;
 use gclab_runtime::address::Object;
-use gclab_runtime::collector::{Buffer, Collector, Instance};
+use gclab_runtime::collector::{Collector, Instance};
 use gclab_runtime::colored::{Pointer, PointerColor};
 use gclab_runtime::context::Stopped;
-use gclab_runtime::memory::{Memory, Monitor};
+use gclab_runtime::memory::Memory;
 use gclab_runtime::options::{Options, Setting};
 use gclab_runtime::plugin::{About, Refusal, Role};
 use gclab_runtime::roles::{Contract, Loading};
@@ -31,8 +31,8 @@ use crate::parts::marking::{CONCURRENT_THREADS, FLOATING_GARBAGE};
 use crate::parts::region_size::{REGION_SIZE, region_bytes};
 use crate::parts::trigger::START_OCCUPANCY;
 use crate::relocating::{
-    Algorithm, Copier, Costs, Driver, MAX_LIVE, Next, RegionMarking, RegionSpace, Shift, Shortage, Step,
-    reserve,
+    Algorithm, CONCURRENT_MARK, CopiedBy, Costs, Driver, MAX_LIVE, Next, RegionMarking, RegionSpace, Shift,
+    Shortage, Step, reserve,
 };
 
 const RESERVE: Setting = reserve(0.01);
@@ -80,27 +80,23 @@ unsafe impl Collector for Zgc {
         let relocator = RegionRelocator::new(setup, space, marks, forwarding);
         let relocator = setup.share(relocator);
         let marking = RegionMarking::new(setup, space, marks, BarrierCalls(relocator));
-        Driver::boxed(setup, Z { marking, forwarding, relocator, condemned: Monitor::new(Vec::new()) })
+        Driver::boxed(setup, ZgcCycle { marking, forwarding, relocator })
     }
 }
 
-pub(crate) struct Z<M: Memory> {
+pub(crate) struct ZgcCycle<M: Memory> {
     marking: RegionMarking<M, Healer<M>>,
     forwarding: Forwarding<M>,
     relocator: Shared<RegionRelocator<M>>,
-    /// The relocation set, from its selection until the next one's.
-    condemned: M::Monitor<Vec<usize>>,
 }
 
-impl<M: Memory> Algorithm<M> for Z<M> {
+impl<M: Memory> Algorithm<M> for ZgcCycle<M> {
     type Reader = Healer<M>;
 
     const STEPS: &[Step<Self, M>] = &[
         Step::Pause("mark start", |z, stopped, _| z.pause_mark_start(stopped)),
-        Step::Concurrent("concurrent mark", |z, shift| z.marking.advance(shift)),
-        Step::Pause("mark end", |z, stopped, crew| {
-            if z.marking.try_end(stopped, crew) { Next::On } else { Next::To("concurrent mark") }
-        }),
+        Step::Concurrent(CONCURRENT_MARK, |z, shift| z.marking.advance(shift)),
+        Step::Pause("mark end", |z, stopped, crew| z.marking.try_end(stopped, crew)),
         Step::Concurrent("survey", |z, shift| z.marking.survey(shift)),
         Step::Concurrent("select", |z, _| z.select()),
         Step::Pause("relocate start", |z, stopped, _| z.pause_relocate_start(stopped)),
@@ -133,7 +129,7 @@ impl<M: Memory> Algorithm<M> for Z<M> {
     }
 }
 
-impl<M: Memory> Z<M> {
+impl<M: Memory> ZgcCycle<M> {
     fn healer(&self) -> Healer<M> {
         Healer::new(self.forwarding, self.marking.relocation)
     }
@@ -148,40 +144,30 @@ impl<M: Memory> Z<M> {
     /// The marking has left every reachable pointer good, so no barrier looks at either relocation set.
     fn select(&self) -> Next {
         self.forget_forwarding();
-        let (regions, _) = self.marking.condemn(COSTS, usize::MAX);
-        self.relocator.prepare(&regions);
-        self.condemned.with(|condemned| *condemned = regions);
+        self.marking.condemn(COSTS, usize::MAX);
+        self.relocator.prepare(&self.marking.condemned());
         Next::On
     }
 
     fn forget_forwarding(&self) {
-        for region in self.condemned.with(std::mem::take) {
+        for region in self.marking.take_condemned() {
             self.marking.relocation.set_condemned(region, false);
             self.forwarding.clear(self.marking.space.area(region));
         }
     }
 
     fn pause_relocate_start(&self, stopped: &Stopped<'_, M>) -> Next {
-        let (relocation, mut copies) = (&self.marking.relocation, Buffer::default());
-        relocation.set_good_color(PointerColor::Remapped);
-        stopped.update_roots(|object| {
-            let is_condemned = relocation.is_condemned(object);
-            if is_condemned {
-                self.relocator.relocate(object, &mut copies, Copier::Collector)
-            } else {
-                object
-            }
+        self.marking.relocation.set_good_color(PointerColor::Remapped);
+        self.marking.move_roots(stopped, |object, copies| {
+            self.relocator.relocate(object, copies, CopiedBy::Collector)
         });
-        self.marking.space.retire_copies(copies, Copier::Collector);
         Next::On
     }
 
     fn relocate(&self, shift: &Shift<'_, M>) -> Next {
-        let next = shift.share_out(&self.condemned.with(|regions| regions.clone()), |regions| {
-            let mut copies = Buffer::default();
-            regions.for_each(|region| _ = self.relocator.try_empty(region, &mut copies, Copier::Collector));
-            self.marking.space.retire_copies(copies, Copier::Collector);
-        });
+        let empty =
+            |region, copies: &mut _| _ = self.relocator.try_empty(region, copies, CopiedBy::Collector);
+        let next = self.marking.empty_condemned(shift, empty);
         if next == Next::On {
             self.relocator.await_claimants();
         }

@@ -21,7 +21,7 @@ use gclab_runtime::side::{Marks, Relocator, Shared, Table};
 
 use super::forwarding::{BLOCK, Forwarding};
 use crate::counters::IN_PLACE_RELOCATIONS;
-use crate::relocating::{Copier, FORWARDED, RegionSpace};
+use crate::relocating::{CopiedBy, FORWARDED, RegionSpace};
 
 /// Paths, for [`Memory::cover`].
 pub const LOST_BLOCK: &str = "a thread losing the race to copy a block";
@@ -53,7 +53,7 @@ impl Block {
 }
 
 #[derive(Default)]
-struct Claims {
+struct Claimants {
     /// Condemned regions whose claimant is not through, or that have none yet.
     open: usize,
     is_shut_down: bool,
@@ -67,7 +67,7 @@ pub struct RegionRelocator<M: Memory> {
     /// For each region, its readers and the two flags.
     users: Table<M, u32>,
     /// Signalled when a reader leaves a closed region, and when a claimant is through.
-    changes: M::Monitor<Claims>,
+    changes: M::Monitor<Claimants>,
     events: Shared<Events>,
 }
 
@@ -79,7 +79,7 @@ impl<M: Memory> RegionRelocator<M> {
         forwarding: Forwarding<M>,
     ) -> Self {
         let users = setup.table("region readers", space.granules() * GRANULE);
-        let (events, changes) = (setup.events(), Monitor::new(Claims::default()));
+        let (events, changes) = (setup.events(), Monitor::new(Claimants::default()));
         Self { arena: setup.arena(), marks, space, forwarding, users, changes, events }
     }
 
@@ -91,11 +91,11 @@ impl<M: Memory> RegionRelocator<M> {
 
     /// Where a live object of a condemned region is from now on.
     #[inline(always)]
-    pub fn relocate(&self, object: Object, copies: &mut Buffer, copier: Copier) -> Object {
+    pub fn relocate(&self, object: Object, copies: &mut Buffer, copier: CopiedBy) -> Object {
         self.forwarding.find(object).unwrap_or_else(|| self.copy_or_wait(object, copies, copier))
     }
 
-    fn copy_or_wait(&self, object: Object, copies: &mut Buffer, copier: Copier) -> Object {
+    fn copy_or_wait(&self, object: Object, copies: &mut Buffer, copier: CopiedBy) -> Object {
         let (region, find) = (self.users.index_of(object), || self.forwarding.find(object));
         if self.enter(region) {
             self.try_copy(object.address().0 / BLOCK, copies, copier);
@@ -106,7 +106,7 @@ impl<M: Memory> RegionRelocator<M> {
                 M::cover(WAITED, !self.try_empty(region, copies, copier));
                 self.wait(|_| find())
             };
-            if copier == Copier::Mutator {
+            if copier == CopiedBy::Mutator {
                 self.events.stall("relocation", empty_or_wait)
             } else {
                 empty_or_wait()
@@ -115,7 +115,7 @@ impl<M: Memory> RegionRelocator<M> {
     }
 
     /// A heap shuts down with a thread waiting here only if the one that it waits for has panicked.
-    fn wait<R>(&self, mut attempt: impl FnMut(&Claims) -> Option<R>) -> R {
+    fn wait<R>(&self, mut attempt: impl FnMut(&Claimants) -> Option<R>) -> R {
         let result =
             self.changes.wait(|claims| attempt(claims).map(Some).or(claims.is_shut_down.then_some(None)));
         result.unwrap_or_else(|| {
@@ -162,7 +162,7 @@ impl<M: Memory> RegionRelocator<M> {
     }
 
     /// Moves all that is left in a region. Returns false if another thread has claimed it.
-    pub fn try_empty(&self, region: usize, copies: &mut Buffer, copier: Copier) -> bool {
+    pub fn try_empty(&self, region: usize, copies: &mut Buffer, copier: CopiedBy) -> bool {
         if self.users.entry(region).fetch_or(CLAIMED, Relaxed) & CLAIMED != 0 {
             return false;
         }
@@ -189,7 +189,7 @@ impl<M: Memory> RegionRelocator<M> {
         true
     }
 
-    fn compact_in_place(&self, region: usize, blocks: Range<usize>, copier: Copier) {
+    fn compact_in_place(&self, region: usize, blocks: Range<usize>, copier: CopiedBy) {
         M::cover(IN_PLACE, true);
         let (users, area) = (self.users.entry(region), self.space.area(region));
         users.fetch_or(CLOSED, Relaxed);
@@ -207,7 +207,7 @@ impl<M: Memory> RegionRelocator<M> {
 
     /// For a reader. Returns false if there was no room.
     #[inline(always)]
-    fn try_copy(&self, block: usize, copies: &mut Buffer, copier: Copier) -> bool {
+    fn try_copy(&self, block: usize, copies: &mut Buffer, copier: CopiedBy) -> bool {
         let Some(block) = self.unmoved(block) else { return true };
         let Some(place) = self.space.place_copy(copies, block.granules(), copier) else { return false };
         self.copy(block, place);
@@ -268,10 +268,10 @@ pub struct BarrierCalls<M: Memory>(pub Shared<RegionRelocator<M>>);
 impl<M: Memory> Relocator for BarrierCalls<M> {
     fn current(&self, object: Object, copies: &mut Buffer) -> Object {
         M::cover(FORWARDED, true);
-        self.0.relocate(object, copies, Copier::Mutator)
+        self.0.relocate(object, copies, CopiedBy::Mutator)
     }
 
     fn retire(&self, copies: Buffer) {
-        self.0.space.retire_copies(copies, Copier::Mutator);
+        self.0.space.retire_copies(copies, CopiedBy::Mutator);
     }
 }

@@ -2,7 +2,7 @@
 
 use gclab_barriers::{Card, Satb};
 use gclab_collectors::mark_sweep::Concurrent;
-use gclab_collectors::parts::marking::Steps;
+use gclab_collectors::parts::steps::Steps;
 use gclab_collectors::{MarkSweep, Serial};
 use gclab_runtime::address::Position;
 use gclab_runtime::barrier::NoBarrier;

@@ -7,7 +7,7 @@ use gclab_report::folder::Host;
 use gclab_runtime::options::{Kind, Setting};
 
 /// The most invocations that one experiment may have, over all its configurations.
-pub const MAX_RUNS: usize = 100_000;
+pub(crate) const MAX_RUNS: usize = 100_000;
 const MAX_THREADS: u64 = 1024;
 
 /// The key of the time that an invocation's process may live.
@@ -16,11 +16,11 @@ pub const TIMEOUT: &str = "timeout";
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The workloads' setting that may be a share of what the slowest collector sustains.
-pub const RATE: &str = "rate";
+pub(crate) const RATE: &str = "rate";
 /// What that share may be. Above 1, it overloads that collector.
-pub const LOAD_FRACTIONS: RangeInclusive<f64> = 0.001..=10.0;
+pub(crate) const LOAD_FRACTIONS: RangeInclusive<f64> = 0.001..=10.0;
 /// What a multiple of the minimum heap may be.
-pub const HEAP_MULTIPLES: RangeInclusive<f64> = 0.1..=1000.0;
+pub(crate) const HEAP_MULTIPLES: RangeInclusive<f64> = 0.1..=1000.0;
 /// The key of the collector under which the minimum heap is found.
 pub const MIN_HEAP_COLLECTOR: &str = "min_heap_collector";
 /// That collector, unless it is given.

@@ -19,7 +19,7 @@ use crate::experiment::common::{HEAP, MEASURE, REFERENCES};
 use crate::lab::{Configuration, Failure, JavaTwins, Lab, Measurement};
 
 /// The collector's name, which no other may have.
-pub const NAME: &str = "hotspot";
+pub(crate) const NAME: &str = "hotspot";
 /// A JVM rounds its heap up to a multiple of this.
 pub(crate) const HEAP_STEP: u64 = 2 << 20;
 /// From here on it silently gives up compressed references.

@@ -22,15 +22,17 @@ impl Log {
         let (name, shows_heap) = pause_name(&pause.span.event.name);
         let cause = pause.span.event.cause.as_deref().map(|cause| format!(" ({})", words(cause)));
         let title = format!("GC({number}) Pause {name}{}", cause.unwrap_or_default());
-        self.add(pause.span.start, "info", "gc,start", &title);
+        // GCViewer would warn of a pause that lacks its sizes. It still gets the time, from the safepoint's line.
+        let level = if shows_heap && heap.is_none() { "debug" } else { "info" };
+        self.add(pause.span.start, level, "gc,start", &title);
         for phase in
             pause.phases.iter().filter(|phase| ![REACH, RELEASE, WAKE].contains(&phase.event.name.as_str()))
         {
             let message = format!("GC({number}) {} {}", phase_name(&phase.event.name), length(phase));
-            self.add(phase.end, "info", "gc,phases", &message);
+            self.add(phase.end, level, "gc,phases", &message);
         }
         let heap = heap.filter(|_| shows_heap).unwrap_or_default();
-        self.add(pause.span.end, "info", "gc", &format!("{title}{heap} {}", length(&pause.span)));
+        self.add(pause.span.end, level, "gc", &format!("{title}{heap} {}", length(&pause.span)));
     }
 
     /// As JDK 11 words it, which is the form that GCViewer reads.

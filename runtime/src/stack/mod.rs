@@ -30,7 +30,7 @@ pub fn is_conservative(options: &Options) -> bool {
 }
 
 /// Refuses conservative roots for a collector that does not have the setting.
-pub fn check_roots(collector: &About, options: &Options) -> Result<(), Refusal> {
+pub(crate) fn check_roots(collector: &About, options: &Options) -> Result<(), Refusal> {
     options.check(&[ROOTS])?;
     if is_conservative(options) && !collector.settings.contains(&ROOTS) {
         let reason = format!(

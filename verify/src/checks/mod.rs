@@ -14,6 +14,7 @@ use gclab_collectors::parts::marking::BARRIER_WORK;
 use gclab_collectors::relocating::FORWARDED;
 use gclab_runtime::Collector;
 use gclab_runtime::barrier::NoBarrier;
+use gclab_runtime::collector::NO_THREADS;
 use gclab_runtime::options::Value;
 
 use crate::check::{Check, Machine, Source, Suite, Verdict, Work};
@@ -119,7 +120,7 @@ impl Bounds {
         if self.scenario.is_some() {
             // One short program cannot be expected to fill a buffer, but it must have needed the barrier.
             let kept = [BARRIER_WORK, REMEMBERED_WORK, FORWARDED, added::UNRACED];
-            check.required_paths.retain(|path| kept.contains(path));
+            check.required_paths.retain(|path| kept.contains(path) || NO_THREADS.contains(path));
             check.needs_own_paths = false;
             check.suites.retain(|suite| matches!(suite.work, Work::Heaps { .. }));
         }

@@ -2,7 +2,7 @@
 
 use gclab_collectors::parts::evacuator::{LOST_COPY, LOST_KEEP};
 use gclab_collectors::parts::marking::BARRIER_WORK;
-use gclab_collectors::relocating::{BY_MUTATOR_IN_A_PAUSE, FORWARDED, MARK_END_RETRIED};
+use gclab_collectors::relocating::{FINISHED_IN_A_PAUSE, FORWARDED, MARK_END_RETRIED};
 use gclab_collectors::shenandoah::KEPT;
 use gclab_collectors::zgc::{IN_PLACE, LAST_READER, LOST_BLOCK, WAITED};
 use gclab_runtime::roles::Loading;
@@ -147,7 +147,7 @@ pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {
     let check = |name, summary, loading, paths: &[_]| {
         let own = subjects.iter().filter(|subject| subject.contract.load == Some(loading));
         Check {
-            required_paths: [&[FORWARDED, BARRIER_WORK, MARK_END_RETRIED, BY_MUTATOR_IN_A_PAUSE], paths]
+            required_paths: [&[FORWARDED, BARRIER_WORK, MARK_END_RETRIED, FINISHED_IN_A_PAUSE], paths]
                 .concat(),
             ..new_check(name, summary, own.flat_map(|subject| collector(subject, tier)).collect())
         }

@@ -73,12 +73,12 @@ pub enum Operation {
 
 impl Operation {
     /// Whether it defines a local.
-    pub fn has_result(self) -> bool {
+    pub(crate) fn has_result(self) -> bool {
         matches!(self, Self::Load(_) | Self::Swap(..) | Self::New(_))
     }
 
     /// Whether it reads `local`.
-    pub fn uses(self, local: Local) -> bool {
+    pub(crate) fn uses(self, local: Local) -> bool {
         let operands = match self {
             Self::Load((holder, _)) | Self::Share(holder) => [Some(holder), None, None],
             Self::Store((holder, _), value) | Self::Swap((holder, _), value) => [Some(holder), value, None],
@@ -93,12 +93,12 @@ impl Operation {
 
 impl Scenario {
     /// How many fields each object has.
-    pub fn fields(&self) -> usize {
+    pub(crate) fn fields(&self) -> usize {
         self.objects[0].fields.len()
     }
 
     /// All the mutators' operations.
-    pub fn operations(&self) -> impl Iterator<Item = Operation> {
+    pub(crate) fn operations(&self) -> impl Iterator<Item = Operation> {
         self.mutators.iter().flat_map(|program| program.operations.iter().copied())
     }
 
@@ -115,14 +115,14 @@ impl Scenario {
     }
 
     /// What the object is called.
-    pub fn object_name(&self, object: usize) -> String {
+    pub(crate) fn object_name(&self, object: usize) -> String {
         let generated =
             || if object == 0 { "root".into() } else { char::from(b'A' + object as u8 - 1).into() };
         self.objects[object].name.clone().unwrap_or_else(generated)
     }
 
     /// What a local of that mutator is called.
-    pub fn local_name(&self, mutator: usize, local: Local) -> String {
+    pub(crate) fn local_name(&self, mutator: usize, local: Local) -> String {
         let program = &self.mutators[mutator];
         let Some(defined) = local.checked_sub(program.holds.len()) else {
             return self.object_name(program.holds[local]);
@@ -133,7 +133,7 @@ impl Scenario {
     }
 
     /// An operation as a file has it.
-    pub fn statement(&self, mutator: usize, index: usize) -> String {
+    pub(crate) fn statement(&self, mutator: usize, index: usize) -> String {
         let Program { holds, operations, .. } = &self.mutators[mutator];
         let name = |local| self.local_name(mutator, local);
         let value = |value: Value| value.map_or("null".into(), name);

@@ -63,11 +63,6 @@ impl<M: Memory> Marker<M> {
     pub fn new(arena: Arena<M>, marks: Marks<M>, fence_before_scan: bool) -> Self {
         Self::reading(arena, arena, marks, fence_before_scan)
     }
-
-    /// Marks all that is reachable, in one pause.
-    pub fn mark_all(stopped: &Stopped<'_, M>, arena: Arena<M>, marks: Marks<M>, crew: &Crew<M>) {
-        Self::new(arena, marks, false).mark_from_roots(stopped, crew);
-    }
 }
 
 impl<M: Memory, R: SlotReader> Marker<M, R> {
@@ -90,7 +85,7 @@ impl<M: Memory, R: SlotReader> Marker<M, R> {
 
     /// Makes an object grey if it is white.
     pub fn shade_root(&mut self, object: Object) {
-        self.tracer.check(object);
+        self.tracer.shade(object);
         self.received += 1;
     }
 
@@ -155,8 +150,12 @@ impl<M: Memory, R: SlotReader> Marker<M, R> {
 
 impl<M: Memory, R: SlotReader> MarkWork for Marker<M, R> {
     fn shade(&mut self, objects: &[Object]) {
-        self.jobs.extend(objects.chunks(PIECE_ENTRIES).map(|objects| Job::Shade(objects.to_vec())));
         self.received += objects.len();
+        // Small batches share a job, so that the number of jobs tells how much is waiting.
+        match self.jobs.last_mut() {
+            Some(Job::Shade(last)) if last.len() + objects.len() <= PIECE_ENTRIES => last.extend(objects),
+            _ => self.jobs.extend(objects.chunks(PIECE_ENTRIES).map(|objects| Job::Shade(objects.to_vec()))),
+        }
     }
 
     fn rescan(&mut self, objects: &[Object]) {

@@ -264,19 +264,19 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
     fn follow_far(&mut self, object: Object) {
         self.marks.reached().prefetch(object);
         if let Some(ready) = self.unchecked.push(object) {
-            self.check(ready);
+            self.shade(ready);
         }
     }
 
     #[inline(always)]
     fn check_all(&mut self) {
         while let Some(object) = self.unchecked.pop() {
-            self.check(object);
+            self.shade(object);
         }
     }
 
     #[inline(always)]
-    pub fn check(&mut self, object: Object) {
+    pub fn shade(&mut self, object: Object) {
         if self.make_grey(object) {
             self.lookahead.fetch_far(&self.arena, object);
             self.tasks.push_delayed(Task::new(object));

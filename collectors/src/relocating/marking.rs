@@ -1,13 +1,14 @@
-//! The first steps of a cycle: marking, and the survey of what it found in each region.
+//! The steps that both collectors have: marking, the survey of what it found, and going through the chosen regions.
 
-use gclab_runtime::address::{Area, GRANULE};
+use gclab_runtime::address::{Area, GRANULE, Object};
+use gclab_runtime::collector::Buffer;
 use gclab_runtime::context::Stopped;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::setup::{CollectorSetup, Geometry};
 use gclab_runtime::side::{Bitmap, Marks, Relocation, Relocator, Shared};
 
 use super::selection::{MAX_LIVE, Survey};
-use super::{Costs, Next, RegionSpace, Shift};
+use super::{CopiedBy, Costs, Next, RegionSpace, Shift};
 use crate::counters::MARK_END_RETRIES;
 use crate::parts::compactor::Compactor;
 use crate::parts::crew::Crew;
@@ -17,6 +18,9 @@ use crate::parts::space::is_worth_going_on;
 
 /// The path, for [`Memory::cover`], by which a pause sends a marking back to the concurrent step.
 pub const MARK_END_RETRIED: &str = "a marking going on after the pause that was to end it";
+
+/// The name of the step that marks beside the mutators.
+pub const CONCURRENT_MARK: &str = "concurrent mark";
 
 /// A marking under way.
 struct Underway<M: Memory, R> {
@@ -37,6 +41,8 @@ pub struct RegionMarking<M: Memory, R: SlotReader> {
     max_live: f64,
     underway: M::Monitor<Option<Underway<M, R>>>,
     survey: M::Monitor<Survey>,
+    /// The regions to empty, from their selection until the next one's.
+    condemned: M::Monitor<Vec<usize>>,
     /// The regions that have marks, and are not condemned.
     staying: M::Monitor<Vec<usize>>,
 }
@@ -65,6 +71,7 @@ impl<M: Memory, R: SlotReader> RegionMarking<M, R> {
             max_live: setup.options().fraction(&MAX_LIVE),
             underway: Monitor::new(None),
             survey: Monitor::new(Survey::default()),
+            condemned: Monitor::new(Vec::new()),
             staying: Monitor::new(Vec::new()),
         }
     }
@@ -112,8 +119,8 @@ impl<M: Memory, R: SlotReader> RegionMarking<M, R> {
         })
     }
 
-    /// Returns false if too much was left, and the marking goes on.
-    pub fn try_end(&self, stopped: &Stopped<'_, M>, crew: &Crew<M>) -> bool {
+    /// If too much was left, the marking goes on.
+    pub fn try_end(&self, stopped: &Stopped<'_, M>, crew: &Crew<M>) -> Next {
         let has_ended = self.resume(|Underway { marker, rounds, pause_quanta }| {
             let slice = Slice { quanta: *pause_quanta, ..Slice::UNLIMITED };
             (*rounds, *pause_quanta) = (0, pause_quanta.saturating_mul(2));
@@ -123,11 +130,12 @@ impl<M: Memory, R: SlotReader> RegionMarking<M, R> {
             let (covers, kept) =
                 (|object| self.space.is_covered(object), || self.marks.live().count(self.marks.covered()));
             self.concurrent.compare_with_retrace(stopped, covers, kept);
+            Next::On
         } else {
             M::cover(MARK_END_RETRIED, true);
             stopped.events().count(MARK_END_RETRIES, 1);
+            Next::To(CONCURRENT_MARK)
         }
-        has_ended
     }
 
     /// Counts what is live in each region, and frees those with nothing.
@@ -169,13 +177,40 @@ impl<M: Memory, R: SlotReader> RegionMarking<M, R> {
         )
     }
 
-    /// After the survey: condemns the regions to empty, and returns them with the granules that are live there.
-    pub fn condemn(&self, costs: Costs, room: usize) -> (Vec<usize>, usize) {
+    /// After the survey: condemns the regions to empty, and returns the granules that are live there.
+    pub fn condemn(&self, costs: Costs, room: usize) -> usize {
         let mut survey = self.survey.with(std::mem::take);
         let chosen = survey.choose(self.space.granules(), costs, self.max_live, room);
         self.staying.with(|staying| staying.extend(survey.candidates.iter().map(|&(_, region)| region)));
         chosen.iter().for_each(|&(_, region)| self.relocation.set_condemned(region, true));
-        (chosen.iter().map(|&(_, region)| region).collect(), chosen.iter().map(|&(live, _)| live).sum())
+        self.condemned.with(|condemned| *condemned = chosen.iter().map(|&(_, region)| region).collect());
+        chosen.iter().map(|&(live, _)| live).sum()
+    }
+
+    pub fn condemned(&self) -> Vec<usize> {
+        self.condemned.with(|regions| regions.clone())
+    }
+
+    pub fn take_condemned(&self) -> Vec<usize> {
+        self.condemned.with(std::mem::take)
+    }
+
+    /// Points the roots that lead into condemned regions at a `copy`.
+    pub fn move_roots(&self, stopped: &Stopped<'_, M>, copy: impl Fn(Object, &mut Buffer) -> Object) {
+        let mut copies = Buffer::default();
+        stopped.update_roots(|object| {
+            if self.relocation.is_condemned(object) { copy(object, &mut copies) } else { object }
+        });
+        self.space.retire_copies(copies, CopiedBy::Collector);
+    }
+
+    /// Has the workers `empty` the condemned regions, each into a buffer of its own.
+    pub fn empty_condemned(&self, shift: &Shift<'_, M>, empty: impl Fn(usize, &mut Buffer) + Sync) -> Next {
+        shift.share_out(&self.condemned(), |regions| {
+            let mut copies = Buffer::default();
+            regions.for_each(|region| empty(region, &mut copies));
+            self.space.retire_copies(copies, CopiedBy::Collector);
+        })
     }
 
     pub fn staying(&self) -> Vec<usize> {
