@@ -161,11 +161,7 @@ impl<M: Memory> GarbageFirst<M> {
         });
         let kept: Vec<_> = outcome.kept.iter().map(|&object| self.make_old_in_place(object)).collect();
         self.born_old(kept.iter().copied());
-        // Copies lie side by side, so most slots share a card with the one before.
-        let card = |slot: &Slot| slot.offset() / Regions::<M>::CARD_BYTES;
-        let runs =
-            outcome.remembered.iter().flat_map(|slots| slots.chunk_by(|one, next| card(one) == card(next)));
-        let slots = runs.map(|run| Area::new(run[0].address(), 1));
+        let slots = outcome.remembered.iter().flatten().map(|slot| Area::new(slot.address(), 1));
         self.remembering.record(&mut slots.chain(kept));
     }
 
@@ -220,6 +216,7 @@ struct RegionPlan<'a, M: Memory> {
 
 impl<M: Memory> Plan for RegionPlan<'_, M> {
     const REMEMBERS_UNMOVED_TARGETS: bool = true;
+    const REMEMBERED_BYTES: usize = Regions::<M>::CARD_BYTES;
 
     #[inline(always)]
     fn is_condemned(&self, object: Object) -> bool {

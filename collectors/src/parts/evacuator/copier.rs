@@ -1,6 +1,6 @@
 //! One worker of an evacuation.
 
-use gclab_runtime::address::{Object, Slot};
+use gclab_runtime::address::{Object, Position, Slot};
 use gclab_runtime::arena::Arena;
 use gclab_runtime::header::Header;
 use gclab_runtime::memory::Memory;
@@ -124,9 +124,18 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         let (copy, next) = self.forward(target);
         self.arena.store(slot, Some(copy));
         if self.plan.must_remember(slot, copy) {
-            self.remembered.push(slot);
+            self.remember(slot);
         }
         next
+    }
+
+    /// Copies lie side by side, so most slots share a card with the one before.
+    #[inline(always)]
+    fn remember(&mut self, slot: Slot) {
+        let block = |slot: &Slot| slot.offset() / P::REMEMBERED_BYTES;
+        if self.remembered.last().map(block) != Some(block(&slot)) {
+            self.remembered.push(slot);
+        }
     }
 
     /// Where a condemned object lives from now on, and a task that it has not queued.
@@ -191,7 +200,7 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
             let slot = original.moved(origin, copy);
             if !self.plan.is_condemned(target) {
                 if P::REMEMBERS_UNMOVED_TARGETS && self.plan.must_remember(slot, target) {
-                    self.remembered.push(slot);
+                    self.remember(slot);
                 }
                 continue;
             }

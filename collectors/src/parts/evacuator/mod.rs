@@ -42,6 +42,8 @@ pub enum Destination {
 pub trait Plan: Copy + Send + Sync {
     /// Whether a copy's slot may need remembering although its target stays where it is.
     const REMEMBERS_UNMOVED_TARGETS: bool;
+    /// A remembered slot stands for all in its aligned block of this many bytes.
+    const REMEMBERED_BYTES: usize = 1;
 
     /// Whether the object is to be evacuated.
     fn is_condemned(&self, object: Object) -> bool;
