@@ -2,8 +2,8 @@
 
 name: field-logging
 collectors:
-  - {name: serial, remembering: [card, slot]}
-  - {name: serial, remembering: field, skip_null: [true, false]}
+  - {name: serial, young: 10%, remembering: [card, slot]}
+  - {name: serial, young: 10%, remembering: field, skip_null: [true, false]}
 workloads:
   - {name: splay, size: 50_000, ops: 300_000}
   - {name: graph, size: 50_000, ops: 500_000}

@@ -5,8 +5,8 @@ collectors:
   - mark-compact
   - {name: semispace, order: [breadth-first, depth-first]}
 workloads:
-  - {name: handoff, size: 20_000, ops: 100_000}
-heap: [32MiB, 48MiB, 96MiB]
+  - {name: handoff, size: 10_000, ops: 200_000}
+heap: [16MiB, 24MiB, 48MiB]
 threads: 1
 invocations: 3
 

@@ -3,7 +3,7 @@
 name: trie
 collectors: [parallel, g1, zgc]
 workloads:
-  - {name: trie, size: 60_000, ops: 100_000, rate: 100_000, versions: [100, 20_000]}
-heap: 96MiB
+  - {name: trie, size: 60_000, ops: 200_000, rate: 200_000, versions: [100, 10_000]}
+heap: 32MiB
 threads: 1
 invocations: 3

@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use gclab_harness::lab::{Configuration, Failure, Lab};
 use gclab_runtime::options::{Kind, Value};
+use gclab_runtime::pause::SAFEPOINT_TIMEOUT;
 use gclab_workloads::{RandomProgram, Rng, Workload};
 
 use super::run::{GC_THREADS, Tally, Verdict, describe, invoke};
@@ -73,7 +74,9 @@ fn draw_configuration(
     });
     try_change(lab, &mut configuration, |changed| changed.wide_references = rng.below(2) == 0);
     for setting in subject.settings(lab) {
-        if !subject.options.0.contains_key(setting.name) && rng.below(3) > 0 {
+        // A short time-out would only fill standard error.
+        if !subject.options.0.contains_key(setting.name) && *setting != SAFEPOINT_TIMEOUT && rng.below(3) > 0
+        {
             try_option(lab, &mut configuration, setting.name, draw(rng, &setting.kind));
         }
     }

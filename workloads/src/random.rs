@@ -30,6 +30,7 @@ object! {
 
 const LEVELS: usize = 5;
 const LOCALS_PER_LEVEL: usize = 2;
+const CONTESTED_SLOTS: usize = 4;
 
 /// What the model knows of a node. Its bytes follow from its id.
 struct Expected {
@@ -42,6 +43,8 @@ struct Expected {
 pub struct Shared {
     nodes: RwLock<Vec<Arc<Mutex<Expected>>>>,
     top: Option<Global<Node>>,
+    /// Nodes of level 1, in slots that threads race for with no lock.
+    contested: Global<Array<Node>>,
 }
 
 /// A workload for testing collectors and barriers, not for timing them. It panics on a difference
@@ -57,7 +60,11 @@ impl Workload for RandomProgram {
     type Shared = Shared;
 
     fn share<B: Barrier>(m: &mut Mutator<'_, B>, plan: &Plan) -> Shared {
-        let mut shared = Shared { nodes: RwLock::default(), top: None };
+        let contested = {
+            let (m, slots) = m.alloc_array(CONTESTED_SLOTS);
+            m.share(slots.publish())
+        };
+        let mut shared = Shared { nodes: RwLock::default(), top: None, contested };
         let nothing = m.root(None);
         let top = shared.create(m, plan.size * plan.threads, 0, &nothing);
         shared.top = Some(m.share(m.get(&top)));
@@ -165,6 +172,7 @@ impl<'a, 'h> Program<'a, 'h> {
             500..1000 => self.copy(m, upper, level),
             1000..1500 => self.check_scalars(m, m.try_get(&self.locals[lower])),
             1500..4000 => self.allocate(m, level + 1, lower),
+            4000..5000 => self.race(m),
             _ => self.access(m, upper, lower),
         }
     }
@@ -219,6 +227,20 @@ impl<'a, 'h> Program<'a, 'h> {
         };
         assert_eq!(id_of(m, seen), expected, "edge {edge} of node {id}");
         model.edges[edge] = stored;
+        m.set(local, seen);
+    }
+
+    /// No model says which node it gets, but that must be whole.
+    fn race<B: Barrier>(&mut self, m: &Mutator<'h, B>) {
+        let (local, slot) = (self.local(1), self.rng.below(CONTESTED_SLOTS));
+        let (slots, local) = (m.shared(&self.shared.contested), &self.locals[local]);
+        let (value, mut seen) = (m.try_get(local), m.load(slots, slot));
+        match self.rng.below(3) {
+            0 => m.store(slots, slot, value),
+            1 => seen = m.swap(slots, slot, value),
+            _ => _ = m.compare_and_swap(slots, slot, seen, value),
+        }
+        self.check_scalars(m, seen);
         m.set(local, seen);
     }
 

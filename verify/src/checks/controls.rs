@@ -31,7 +31,8 @@ pub fn checks() -> Vec<Check> {
             ("incremental_update.rs", 0),
         ),
         unfenced(
-            flawed::<IncrementalUpdate>(),
+            // On x86 the marker takes a lock before it rescans, which drains the store buffer as well.
+            on_loom(flawed::<IncrementalUpdate>()),
             "card-cleaned-unfenced",
             "no StoreLoad between cleaning a card and rescanning it",
             ("incremental_update.rs", usize::from(!cfg!(target_arch = "x86_64"))),
@@ -67,6 +68,11 @@ fn flawed<B: Barrier>() -> Check {
     barriers::check(&Subject::of::<B>(), &[], Tier::Default).expect("a control fills a role")
 }
 
+fn on_loom(mut check: Check) -> Check {
+    check.suites.retain(|suite| suite.machine != Machine::Tso);
+    check
+}
+
 fn unfenced(shipped: Check, name: &str, summary: &str, fence: (&'static str, usize)) -> Check {
     Check {
         name: name.into(),
@@ -92,9 +98,8 @@ fn published_early() -> Check {
 
 /// On x86 the release is the same instruction as none, so only loom can tell.
 fn forwarding_relaxed() -> Check {
-    let mut suites = relocation::loading(&Subject::of::<Colored>(), Tier::Default);
-    suites.retain(|suite| suite.machine != Machine::Tso);
-    let check = new_check("forwarding-relaxed", "a copy is published without release", suites);
+    let suites = relocation::loading(&Subject::of::<Colored>(), Tier::Default);
+    let check = on_loom(new_check("forwarding-relaxed", "a copy is published without release", suites));
     Check { weakened: Some(("forwarding.rs", Kind::CompareExchange, 0)), ..check }
 }
 

@@ -29,7 +29,7 @@ use crate::subject::Subject;
 pub enum Tier {
     /// Small enough to run again for every fence and ordering.
     Weakening,
-    /// Up to half a minute for each check.
+    /// From seconds to a minute or two for each check.
     #[default]
     Default,
     /// Half an hour for all checks.
