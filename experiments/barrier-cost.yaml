@@ -33,7 +33,7 @@ workloads:
   - {name: synthetic, size: 7MiB, loads: 32, stores: [8, 64, 256], ops: 200_000, warmup: 40_000}
 
 heap: 44MiB
-# `colored` needs wide references, so all have them.
+# Under `zgc`, `colored` has wide references, so all have them here.
 references: wide
 threads: 1
 invocations: 3
