@@ -21,7 +21,7 @@ use super::{Error, print};
 pub struct Arguments {
     /// Barriers, collectors, protocols or controls; without any, all checks
     names: Vec<String>,
-    /// Larger sets: about half an hour for all checks on two cores
+    /// Larger sets, which take several times as long
     #[arg(long)]
     deep: bool,
     /// Drop each fence and relax each ordering in turn, and say which are needed

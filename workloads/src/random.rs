@@ -92,6 +92,27 @@ impl Shared {
         self.nodes.read().expect("no writer panics")[id as usize].clone()
     }
 
+    /// Adds a node to the model, and returns its id.
+    fn expect(&self, elements: usize, bytes: usize, child: Option<u32>) -> u32 {
+        let mut edges = vec![None; 1 + elements];
+        edges[..2].fill(child);
+        let mut nodes = self.nodes.write().expect("no writer panics");
+        nodes.push(Arc::new(Mutex::new(Expected { edges, stamp: 0, bytes })));
+        nodes.len() as u32 - 1
+    }
+
+    /// Copies `count` elements in the model, and runs `in_heap` before it unlocks the two nodes.
+    fn copy(&self, ids: [u32; 2], [first, at]: [usize; 2], count: usize, in_heap: &dyn Fn()) {
+        let edges = |first: usize| -> Range<usize> { first + 1..first + 1 + count };
+        // Locked in the order of their ids, so that two copies cannot deadlock.
+        let models = [ids[0].min(ids[1]), ids[0].max(ids[1])].map(|id| self.model(id));
+        let mut guards: Vec<_> =
+            models.iter().take(1 + usize::from(ids[0] != ids[1])).map(|model| lock(model)).collect();
+        let copied = guards[usize::from(ids[0] > ids[1])].edges[edges(first)].to_vec();
+        guards[usize::from(ids[1] > ids[0])].edges[edges(at)].copy_from_slice(&copied);
+        in_heap();
+    }
+
     /// A new node, whose field and first element are initialized to `child`.
     fn create<'h, B: Barrier>(
         &self,
@@ -100,13 +121,7 @@ impl Shared {
         bytes: usize,
         child: &Root<'h, Node>,
     ) -> Root<'h, Node> {
-        let mut edges = vec![None; 1 + elements];
-        edges[..2].fill(id_of(m, m.try_get(child)));
-        let id = {
-            let mut nodes = self.nodes.write().expect("no writer panics");
-            nodes.push(Arc::new(Mutex::new(Expected { edges, stamp: 0, bytes })));
-            nodes.len() as u32 - 1
-        };
+        let id = self.expect(elements, bytes, id_of(m, m.try_get(child)));
         let data = m.alloc_scalars::<u8>(bytes).1.fill(|index| byte(id, index)).into_root();
         let (m, node, array) = m.alloc_after::<Node, _>(|m| {
             let (m, array) = m.alloc_array(elements);
@@ -115,6 +130,12 @@ impl Shared {
         let node = node.with(Node::ID, id).link(Node::FIELD, m.try_get(child)).link(Node::EDGES, array);
         node.link(Node::BYTES, m.get(&data)).into_root()
     }
+}
+
+/// Not generic, so that it is not compiled for each barrier set.
+fn on_a_new_thread(work: Box<dyn FnOnce() + Send + '_>) {
+    let ended = std::thread::scope(|scope| scope.spawn(work).join());
+    ended.unwrap_or_else(|payload| std::panic::resume_unwind(payload));
 }
 
 fn byte(id: u32, index: usize) -> u8 {
@@ -256,15 +277,7 @@ impl<'a, 'h> Program<'a, 'h> {
         let [from, to] = [from, to].map(|node| m.follow(node, Node::EDGES));
         let count = self.rng.below(m.length(from).min(m.length(to)).min(8) + 1);
         let [first, at] = [from, to].map(|array| self.rng.below(m.length(array) - count + 1));
-        let edges = |first: usize| -> Range<usize> { first + 1..first + 1 + count };
-
-        // Locked in the order of their ids, so that two copies cannot deadlock.
-        let models = [ids[0].min(ids[1]), ids[0].max(ids[1])].map(|id| self.shared.model(id));
-        let mut guards: Vec<_> =
-            models.iter().take(1 + usize::from(ids[0] != ids[1])).map(|model| lock(model)).collect();
-        let copied = guards[usize::from(ids[0] > ids[1])].edges[edges(first)].to_vec();
-        guards[usize::from(ids[1] > ids[0])].edges[edges(at)].copy_from_slice(&copied);
-        m.copy(from, first..first + count, to, at);
+        self.shared.copy(ids, [first, at], count, &|| m.copy(from, first..first + count, to, at));
     }
 
     /// Leaves a global root as a node's only one across a safepoint.
@@ -284,8 +297,7 @@ impl<'a, 'h> Program<'a, 'h> {
                 (0..200).for_each(|_| program.step(m, None));
             });
         };
-        let ended = m.blocking(|| std::thread::scope(|scope| scope.spawn(guest).join()));
-        ended.unwrap_or_else(|payload| std::panic::resume_unwind(payload));
+        m.blocking(|| on_a_new_thread(Box::new(guest)));
     }
 
     fn check_scalars<B: Barrier>(&self, m: &Mutator<'h, B>, node: Option<Ref<'_, Node>>) {

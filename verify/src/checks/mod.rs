@@ -32,7 +32,7 @@ pub enum Tier {
     /// From seconds to a minute or two for each check.
     #[default]
     Default,
-    /// Half an hour for all checks.
+    /// Several times as long.
     Deep,
 }
 
