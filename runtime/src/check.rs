@@ -45,6 +45,8 @@ pub(crate) struct Checker {
     numbers: Vec<u32>,
     /// The objects in order, each with the reference that led to it.
     order: Vec<(Object, Source)>,
+    /// Whether a header may be kept, as it is in a pause whose young collection has failed.
+    allows_kept: bool,
 }
 
 impl Checker {
@@ -76,6 +78,13 @@ impl Checker {
             Found::Reference(..) => Err("is not what it referred to before the pause"),
             Found::Contents(..) => Err("has other contents than before the pause"),
         })
+    }
+
+    pub(crate) fn references<M: Memory>(&mut self, world: &World<M>, roots: &[Object]) -> Result<(), String> {
+        self.allows_kept = true;
+        let result = self.trace(world, roots, |_| Ok(()));
+        self.allows_kept = false;
+        result
     }
 
     pub(crate) fn reachable_bytes<M: Memory>(
@@ -144,7 +153,8 @@ impl Checker {
     ) -> Result<Found, String> {
         let Some(object) = target else { return Ok(Found::Reference(source, None, 0)) };
         if self.numbers.get(object.address().0).is_none_or(|&number| number == 0) {
-            validate(world, object).map_err(|fault| describe(&world.arena, source, target, fault))?;
+            validate(world, object, self.allows_kept)
+                .map_err(|fault| describe(&world.arena, source, target, fault))?;
             self.order.push((object, source));
             self.numbers[object.address().0] =
                 u32::try_from(self.order.len()).map_err(|_| "too many objects")?;
@@ -153,7 +163,7 @@ impl Checker {
     }
 }
 
-fn validate<M: Memory>(world: &World<M>, object: Object) -> Result<(), &'static str> {
+fn validate<M: Memory>(world: &World<M>, object: Object, allows_kept: bool) -> Result<(), &'static str> {
     let (arena, whole) = (&world.arena, world.arena.whole());
     if !whole.contains(object) {
         return Err("lies outside the heap");
@@ -167,7 +177,7 @@ fn validate<M: Memory>(world: &World<M>, object: Object) -> Result<(), &'static 
     }
     // An array's length is read only if it lies in the heap.
     let has_length = !header.is_array() || object.offset() + 2 * M::Width::BYTES <= whole.end.offset();
-    let is_settled = !header.is_kept() || world.collector.is_evacuating();
+    let is_settled = !header.is_kept() || allows_kept || world.collector.is_evacuating();
     let is_object = has_length && header.bits::<u64>() <= u32::MAX.into() && is_settled && {
         let extent = arena.extent(object, header);
         !extent.is_empty() && extent.end <= whole.end && arena.slots(object, header).area().end <= extent.end

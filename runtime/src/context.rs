@@ -238,6 +238,14 @@ impl<M: Memory> Stopped<'_, M> {
         })
     }
 
+    /// With `check_heap`, panics if a reachable reference leads to no object. A collection that follows another
+    /// in one pause calls it first, or it would follow what a faulty barrier has left, and crash. A model cannot.
+    pub fn check_references(&self) {
+        if self.checks_heap() && !M::IS_MODEL {
+            self.check("between collections", |checker, roots| checker.references(self.context.world, roots));
+        }
+    }
+
     fn checked<R>(&self, work: impl FnOnce(&Self) -> R) -> R {
         let world = self.context.world;
         self.threads.iter().for_each(|thread| world.retire_buffers(thread));

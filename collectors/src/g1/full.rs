@@ -10,6 +10,7 @@ use crate::parts::space::is_worth_going_on;
 impl<M: Memory> GarbageFirst<M> {
     /// Returns whether it freed enough to go on.
     pub(super) fn collect_full(&self, stopped: &Stopped<'_, M>) -> bool {
+        stopped.check_references();
         self.controller.abandon(stopped);
         self.marking.iter().for_each(|marking| marking.abandon(stopped));
         self.marks.clear(self.arena.whole());

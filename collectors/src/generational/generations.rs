@@ -192,6 +192,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
 
     /// Returns the free memory.
     pub fn collect_full(&self, stopped: &Stopped<'_, M>) -> Area {
+        stopped.check_references();
         self.remembering.forget(self.layout.old);
         let (_, free) = self.compactor.collect(stopped, &self.crew, Some(&self.starts));
         self.history.with(|history| {
