@@ -4,6 +4,6 @@ name: trie
 collectors: [parallel, g1, zgc]
 workloads:
   - {name: trie, size: 60_000, ops: 200_000, rate: 200_000, versions: [100, 10_000]}
-heap: 32MiB
+heap: 48MiB
 threads: 1
 invocations: 3
