@@ -57,7 +57,10 @@ impl<M: Memory> GarbageFirst<M> {
         let copy_began = now();
         let (tenuring_age, young_granules) = self.state.with(|state| {
             state.survivors.clear();
-            (state.policy.tenuring_age, young.iter().map(|&region| state.table.used(region).granules()).sum())
+            (
+                state.policy.tenuring_age(),
+                young.iter().map(|&region| state.table.used(region).granules()).sum(),
+            )
         });
         let plan =
             RegionPlan { regions: self.regions, condemned: self.condemned, tenuring_age, collector: self };
@@ -185,8 +188,7 @@ impl<M: Memory> GarbageFirst<M> {
                 (&mut state.policy, state.table.select(|usage| usage == Use::Survivor).len());
             policy.learn(observation);
             policy.plan_eden(state.table.free_count(), survivors);
-            policy.tenuring_age =
-                outcome.tenuring_age(policy.survivor_regions() * self.regions.granules(), policy.max_age);
+            policy.learn_tenuring(outcome, observation.young);
         });
         self.start_cycle_if_due();
     }
@@ -238,7 +240,8 @@ impl<M: Memory> Plan for RegionPlan<'_, M> {
         let buffer = self.collector.state.with(|state| match destination {
             Destination::Old => self.collector.take_from(state, Use::Old, need, true),
             Destination::Survivor => {
-                let may_be_more = state.table.new_survivors() < state.policy.survivor_regions();
+                let may_be_more =
+                    state.table.new_survivors() * self.regions.granules() < state.policy.survivor_room();
                 self.collector.take_from(state, Use::Survivor, need, may_be_more)
             }
         });

@@ -11,6 +11,8 @@ use gclab_runtime::options::Options;
 use super::goal::Goal;
 use super::settings::{EAGER_REFINEMENT, GENERATIONS, MAX_AGE};
 use crate::parts::estimate::Estimate;
+use crate::parts::evacuator::Outcome;
+use crate::parts::tenuring::Tenuring;
 
 /// The share of the goal that is planned for. The rest is for what the model gets wrong.
 const PLANNED: f64 = 0.75;
@@ -71,13 +73,11 @@ pub struct Policy {
     least_per_pause: usize,
     eden_target: usize,
     eden_taken: usize,
-    pub max_age: usize,
-    pub tenuring_age: usize,
+    tenuring: Tenuring,
 }
 
 impl Policy {
     pub fn new(regions: usize, region_granules: usize, options: &Options) -> Self {
-        let max_age = options.number(&MAX_AGE) as usize;
         let mut policy = Self {
             regions,
             region_granules,
@@ -97,8 +97,7 @@ impl Policy {
             least_per_pause: 0,
             eden_target: 0,
             eden_taken: 0,
-            max_age,
-            tenuring_age: max_age,
+            tenuring: Tenuring::new(options.number(&MAX_AGE) as usize),
         };
         policy.plan_eden(regions, 0);
         policy
@@ -126,9 +125,22 @@ impl Policy {
         is_time || self.refines_eagerly
     }
 
-    /// How many regions survivors may fill.
-    pub fn survivor_regions(&self) -> usize {
-        self.eden_target.div_ceil(8)
+    fn survivor_space(&self) -> usize {
+        self.eden_target.div_ceil(8) * self.region_granules
+    }
+
+    /// How many granules survivors may fill.
+    pub fn survivor_room(&self) -> usize {
+        self.tenuring.room(self.survivor_space())
+    }
+
+    pub fn tenuring_age(&self) -> usize {
+        self.tenuring.age()
+    }
+
+    /// Learns from an evacuation of so many `young` granules, once the next eden is planned.
+    pub fn learn_tenuring(&mut self, outcome: &Outcome, young: usize) {
+        self.tenuring.learn(outcome, young, self.survivor_space());
     }
 
     /// How many regions the young generation needs to go on as it is, with room to evacuate it.
@@ -139,7 +151,7 @@ impl Policy {
 
     pub fn learn(&mut self, seen: &Observation) {
         let nanos = |time: Duration| time.as_nanos() as f64;
-        self.goal.learn(seen.scan_time + seen.copy_time + seen.other_time, seen.end);
+        self.goal.learn(seen.copy_time, seen.scan_time + seen.other_time, seen.end);
         let mut fixed = nanos(seen.other_time);
         // In a small amount of work the cost of starting it would pass for the cost of each unit.
         for (estimate, time, units, least) in [

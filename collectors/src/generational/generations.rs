@@ -20,6 +20,7 @@ use crate::parts::compactor::Compactor;
 use crate::parts::crew::Crew;
 use crate::parts::evacuator::{Destination, Incoming, Outcome, Plan, REMEMBERED_WORK, evacuate};
 use crate::parts::space::{BumpSpace, Space, is_worth_going_on};
+use crate::parts::tenuring::Tenuring;
 
 pub fn refuse_regions(barriers: Contract) -> Result<(), Refusal> {
     if barriers.remembering == Some(Precision::Regions) {
@@ -35,7 +36,7 @@ pub fn refuse_regions(barriers: Contract) -> Result<(), Refusal> {
 struct History {
     /// Which survivor space is empty.
     empty_survivor: usize,
-    tenuring_age: usize,
+    tenuring: Tenuring,
     /// A decaying average of the granules that young collections promote.
     usual_promotion: usize,
     is_overflowing: bool,
@@ -81,7 +82,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
             crew: Crew::new(workers),
             history: Monitor::new(History {
                 empty_survivor: 1,
-                tenuring_age: layout.max_age,
+                tenuring: Tenuring::new(layout.max_age),
                 usual_promotion: 0,
                 is_overflowing: false,
                 born_old: Vec::new(),
@@ -152,24 +153,27 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
 
     /// Returns false if promotion failed. Then a full collection must follow in the same pause.
     pub fn collect_young(&self, stopped: &Stopped<'_, M>) -> bool {
-        let (layout, events) = (self.layout, stopped.events());
+        let (layout, events, young) = (self.layout, stopped.events(), self.young_granules());
         let mut incoming = Incoming::default();
         events.phase("remembered set", || self.remembering.take(self.old.used(), &mut incoming));
         M::cover(REMEMBERED_WORK, !incoming.is_empty());
-        let (empty_survivor, tenuring_age) = self.history.with(|history| {
+        let (size, old_room) = (layout.survivors[0].granules(), self.old.free_granules());
+        let (empty_survivor, tenuring_age, room) = self.history.with(|history| {
             history.born_old.drain(..).for_each(|area| incoming.area(area));
             history.survivors.clear();
-            (history.empty_survivor, history.tenuring_age)
+            let is_old_short = old_room < history.usual_promotion + 2 * size;
+            let room = if is_old_short { size } else { history.tenuring.room(size) };
+            (history.empty_survivor, history.tenuring.age(), room)
         });
         let (from, to) = (layout.survivors[1 - empty_survivor], layout.survivors[empty_survivor]);
         let condemned = Area { start: from.start.min(layout.eden.start), end: from.end.max(layout.eden.end) };
-        self.survivor.reset(to, to.start);
+        self.survivor.reset(to.split(room).0, to.start);
 
         let plan =
             YoungPlan { condemned, young_start: layout.young_start(), tenuring_age, generations: self };
         let outcome =
             events.phase("copy", || evacuate(stopped, &self.crew, self.arena, self.starts, plan, incoming));
-        self.learn(stopped, &outcome, to);
+        self.learn(stopped, &outcome, young, to);
         if !outcome.kept.is_empty() {
             events.count(PROMOTION_FAILURES, 1);
             return false;
@@ -181,11 +185,11 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         true
     }
 
-    fn learn(&self, stopped: &Stopped<'_, M>, outcome: &Outcome, survivor: Area) {
+    fn learn(&self, stopped: &Stopped<'_, M>, outcome: &Outcome, young: usize, survivor: Area) {
         outcome.count(stopped.events());
         self.history.with(|history| {
             history.empty_survivor = 1 - history.empty_survivor;
-            history.tenuring_age = outcome.tenuring_age(survivor.granules(), self.layout.max_age);
+            history.tenuring.learn(outcome, young, survivor.granules());
             history.usual_promotion = outcome.promoted.max((history.usual_promotion + outcome.promoted) / 2);
         });
     }

@@ -19,5 +19,6 @@ pub mod space;
 pub mod starts;
 pub mod steps;
 pub mod swept;
+pub mod tenuring;
 pub mod trigger;
 pub mod worklist;

@@ -155,7 +155,8 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
         let (arena, kind) = (self.arena, usize::from(HAS_REFERENCES));
         let extent = arena.extent(object, header);
         let granules = extent.granules();
-        let is_young = header.age() < self.plan.tenuring_age(object);
+        let tenuring_age = self.plan.tenuring_age(object);
+        let is_young = header.age() < tenuring_age;
         let [survivors, old] = &mut self.fillings;
         let survivor = if is_young { survivors[kind].reserve(&self.plan, granules) } else { None };
         let Some(place) = survivor.or_else(|| old[kind].reserve(&self.plan, granules)) else {
@@ -169,6 +170,9 @@ impl<M: Memory, P: Plan, const SHARED: bool> Copier<M, P, SHARED> {
                 return (winner, None);
             }
         };
+        if header.age() > 0 && tenuring_age > 0 {
+            self.outcome.survived_again += granules;
+        }
         if survivor.is_some() {
             self.outcome.survived[header.older().age()] += granules;
         } else {

@@ -66,6 +66,8 @@ pub trait Plan: Copy + Send + Sync {
 pub struct Outcome {
     /// Granules copied to survivor space, by their new age.
     pub survived: [usize; Header::MAX_AGE + 1],
+    /// Granules copied out of survivor space.
+    pub survived_again: usize,
     /// Granules promoted.
     pub promoted: usize,
     /// The objects that found no room. Their headers are still marked as kept.
@@ -84,16 +86,6 @@ impl Outcome {
     pub fn count(&self, events: &Events) {
         events.count(PROMOTED_BYTES, (self.promoted * GRANULE) as u64);
         events.count(RELOCATED_BYTES, (self.copied() * GRANULE) as u64);
-    }
-
-    /// The first age at which the survivors fill half their `room`, or `max_age`.
-    pub fn tenuring_age(&self, room: usize, max_age: usize) -> usize {
-        let mut total = 0;
-        let crowded = self.survived.iter().position(|granules| {
-            total += granules;
-            total > room / 2
-        });
-        crowded.map_or(max_age, |age| age.min(max_age))
     }
 }
 
@@ -127,6 +119,7 @@ pub fn evacuate<M: Memory>(
         new_starts.write(Some(&starts));
         std::iter::zip(&mut total.survived, outcome.survived)
             .for_each(|(total, granules)| *total += granules);
+        total.survived_again += outcome.survived_again;
         total.promoted += outcome.promoted;
         total.kept.extend(outcome.kept);
         total.remembered.extend(outcome.remembered);
