@@ -100,6 +100,19 @@ fn a_heap_too_small_is_out_of_memory() {
 }
 
 #[test]
+fn zgc_does_not_compact_for_a_mutator_that_others_outrun() {
+    let suite = builtin().only("zgc");
+    let configuration = Configuration {
+        workload_options: Options::default().with("size", 1_280).with("ops", 64_000),
+        threads: 64,
+        check_heap: false,
+        ..suite.subjects()[0].configuration(suite.lab(), "trees", 32 << 20)
+    };
+    let counters = suite.lab().invoke(&configuration).unwrap().counters;
+    assert!(counters["allocation_stalls"] > 0 && counters["full_collections"] == 0, "{counters:?}");
+}
+
+#[test]
 fn a_barrier_that_does_nothing_fails_with_its_seed_and_settings() {
     let suite = Suite::new(Registry::default().collector::<Serial>().barrier::<IdleRemembering>());
     let table = suite.random_programs(7..15);

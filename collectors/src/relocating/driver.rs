@@ -127,22 +127,23 @@ impl<M: Memory, A: Algorithm<M>> Driver<M, A> {
         result
     }
 
-    /// Waits for memory until a cycle that began after the shortage has ended. Returns whether it got some.
+    /// Waits for memory until a whole cycle has brought none, to it or to others. Returns whether it got some.
     fn stall(&self, context: &Context<'_, M>, need: Need, buffers: &mut Vec<Buffer>) -> bool {
         // Always read before an attempt, or a region that is freed just after that would wake no one.
         let mut seen = self.space().progress();
         if self.take(need, buffers, false) {
             return true;
         }
-        let last_cycle = seen.begun + 1;
+        let mut since = seen;
         let wait = || {
-            while seen.ended < last_cycle && !seen.is_shut_down {
+            while seen.ended <= since.begun && !seen.is_shut_down {
                 self.request_cycle();
                 context.blocking(|| self.space().await_news(seen));
                 seen = self.space().progress();
                 if self.take(need, buffers, true) {
                     return true;
                 }
+                since = self.space().outrun_since(since, need).unwrap_or(since);
             }
             false
         };

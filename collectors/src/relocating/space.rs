@@ -37,6 +37,8 @@ pub struct Progress {
     pub ended: u64,
     /// Grows whenever a mutator may find memory that it did not find before.
     openings: u64,
+    /// Granules that mutators have taken.
+    taken: usize,
     pub is_shut_down: bool,
 }
 
@@ -163,6 +165,7 @@ impl<M: Memory> RegionSpace<M> {
                 return None;
             };
             state.schedule.allocated(buffer.area.granules());
+            state.progress.taken += buffer.area.granules();
             let available = self.available(state) * self.granules();
             Some((buffer, !state.is_collecting() && state.schedule.is_due(available)))
         })
@@ -186,6 +189,14 @@ impl<M: Memory> RegionSpace<M> {
             state.progress.openings += 1;
         });
         result
+    }
+
+    /// The present progress, if a `need` has gone unmet `since` then only because other mutators were quicker.
+    pub(crate) fn outrun_since(&self, since: Progress, need: Need) -> Option<Progress> {
+        // They would never leave a humongous object its row of free regions.
+        let is_small = need.least <= self.granules() / 2;
+        Some(self.progress())
+            .filter(|now| is_small && is_worth_going_on(now.taken - since.taken, self.arena.whole()))
     }
 
     /// How long a mutator should wait before it takes more.
