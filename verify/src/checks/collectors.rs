@@ -4,6 +4,7 @@ use gclab_barriers::remembered_sets::COARSENED;
 use gclab_barriers::{Card, REFINED};
 use gclab_collectors::g1::{MID_MARKING, MIXED};
 use gclab_collectors::parts::evacuator::{LOST_COPY, LOST_KEEP, REMEMBERED_WORK};
+use gclab_collectors::parts::marker::DEFERRED;
 use gclab_collectors::parts::marking::BARRIER_WORK;
 use gclab_collectors::parts::swept::{HALF_SWEPT, LONG_HOLE};
 use gclab_runtime::collector::Request;
@@ -41,7 +42,7 @@ pub fn checks(subjects: &[Subject], tier: Tier) -> Vec<Check> {
         check(
             "parallel",
             "workers race to forward, keep, mark and slide objects",
-            &[LOST_COPY, LOST_KEEP],
+            &[LOST_COPY, LOST_KEEP, DEFERRED],
             parallel(&card, tier),
         ),
         check(
@@ -109,6 +110,7 @@ pub fn parallel(subject: &Subject, tier: Tier) -> Vec<Suite> {
     suites.add(Loom(2), &promoting, aged(plain(3, 2, &[])), tier.pick(0, 30, 400));
     suites.add(Loom(1), &failing, aged(plain(3, 1, &[])), ALL);
     suites.add(Loom(2), &full, plain(3, 1, &[]), tier.pick(2, ALL, ALL));
+    suites.add(Loom(2), &stage(&[Request::Full]), plain(4, 2, &[]), tier.pick(5, 12, 100));
     suites.list
 }
 

@@ -1,6 +1,7 @@
 //! The protocols that all collectors share.
 
 use gclab_collectors::parts::crew::STOLEN;
+use gclab_collectors::parts::marker::{DEFERRED, HALVED};
 use gclab_runtime::collector::Request;
 
 use super::barriers::concurrent_mark_sweep;
@@ -22,7 +23,7 @@ pub fn checks(tier: Tier) -> Vec<Check> {
         ),
         new_check("safe-region", "threads enter and leave safe regions during pauses", safe_region(tier)),
         Check {
-            required_paths: vec![STOLEN],
+            required_paths: vec![STOLEN, HALVED, DEFERRED],
             ..new_check("termination", "marking workers steal work and agree on its end", termination(tier))
         },
     ]
@@ -85,5 +86,6 @@ fn termination(tier: Tier) -> Vec<Suite> {
     concurrent.add(Loom(2), &beside_mutator(2), plain(3, 2, &[]), tier.pick(10, 40, 400));
     concurrent.add(Loom(0), &beside_mutator(3), plain(3, 2, &[]), tier.pick(0, 20, 200));
     paused.add(Loom(2), &in_a_pause, plain(3, 2, &[]), tier.pick(0, 5, 100));
+    paused.add(Loom(2), &in_a_pause, plain(3, 3, &[]), tier.pick(5, 10, 100));
     [concurrent.list, paused.list].concat()
 }

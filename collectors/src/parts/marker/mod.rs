@@ -19,6 +19,11 @@ use tracer::{Job, Task, Tracer};
 use super::crew::Crew;
 use super::pieces::{PIECE_ENTRIES, group_areas};
 
+/// Paths, for [`Memory::cover`].
+pub const HALVED: &str = "a worker halving a long array";
+/// See [`HALVED`].
+pub const DEFERRED: &str = "a worker setting a mark bit some time after testing it";
+
 /// How long concurrent marking goes on before it returns to its caller.
 #[derive(Clone, Copy)]
 pub struct Slice<'a> {

@@ -6,7 +6,7 @@ use gclab_runtime::memory::Ordering::SeqCst;
 use gclab_runtime::memory::{Memory, Monitor};
 use gclab_runtime::side::{Bitmap, Marks};
 
-use super::{Slice, SlotReader};
+use super::{DEFERRED, HALVED, Slice, SlotReader};
 use crate::parts::crew::Worker;
 use crate::parts::lookahead::Lookahead;
 use crate::parts::pieces::PIECE_ENTRIES;
@@ -204,6 +204,7 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
     fn first_piece(&mut self, task: Task, slots: Slots<M>) -> Slots<M> {
         let (first, mut end) = (task.first_slot as usize, slots.len().min(task.end_slot as usize));
         while end - first > Self::PIECE {
+            M::cover(HALVED, end - first > Self::PART);
             let split = first + if end - first > Self::PART { (end - first) / 2 } else { Self::PIECE };
             self.tasks.push(Task { first_slot: split as u32, end_slot: end as u32, ..task });
             end = split;
@@ -317,6 +318,7 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
     #[inline(always)]
     fn publish_grey(&mut self) {
         if self.has_rivals() && self.greying.1 != 0 {
+            M::cover(DEFERRED, true);
             self.marks.reached().set_in_word(self.greying.0, std::mem::take(&mut self.greying.1));
         }
     }
