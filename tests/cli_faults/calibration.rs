@@ -37,6 +37,23 @@ pub fn all_collectors_get_the_same_bytes(desk: Desk) {
     assert_eq!((desk.read("out/calibration.jsonl"), numbers(&desk, "heap_bytes")), (probes, heaps));
 }
 
+pub fn a_collector_may_have_a_minimum_of_its_own(desk: Desk) {
+    let text = "collectors: [sound, {name: slow, min_heap_collector: slow}, wrong]
+workloads: {name: sized, size: [20_000_000, 50_000_000]}
+min_heap_collector: sound
+heap: 1.5x
+seed: 0xbad
+invocations: 1";
+    desk.run(text).expect(0, &["under sound", "under slow"]);
+    let heaps = numbers(&desk, "heap_bytes");
+    for (&heap, least) in heaps.iter().zip([30, 60, 30, 75, 150, 75].map(|megabytes| megabytes * 1_000_000)) {
+        assert!((least..least + least / 25).contains(&heap), "{heaps:?}");
+    }
+    assert_eq!(desk.column("status"), ["ok"; 6]);
+    desk.run(&text.replace("wrong]", "{name: wrong, min_heap_collector: slow}]"))
+        .expect(2, &["`min_heap_collector`"]);
+}
+
 /// The slow collector does 12,500 operations a second, in the one heap that it fits.
 pub fn all_collectors_get_the_same_load(desk: Desk) {
     desk.run(&experiment("rate: [50%, 120%]\nheap: [16MiB, 32MiB]"))

@@ -51,6 +51,7 @@ fn main() -> ExitCode {
         resume::nothing_else_mixes_in,
         resume::a_second_writer_is_refused,
         calibration::all_collectors_get_the_same_bytes,
+        calibration::a_collector_may_have_a_minimum_of_its_own,
         calibration::all_collectors_get_the_same_load,
         calibration::what_cannot_be_calibrated_is_an_error_and_can_be_corrected,
         stall::a_stall_shows_in_the_tail_with_the_right_weight

@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Plan, say};
 use crate::experiment::common::RATE;
-use crate::experiment::fit;
+use crate::experiment::{Runs, fit};
 use crate::hotspot;
 use crate::lab::Lab;
 use crate::runner::Runner;
-use crate::settings::closed_loop;
+use crate::settings::{closed_loop, collector_identity};
 
 const PROBES: &str = "calibration.jsonl";
 const FINDINGS: &str = "calibration.txt";
@@ -36,15 +36,19 @@ pub fn settle(lab: &dyn Lab, folder: &Folder, plan: &Plan) -> Result<Vec<Setting
         return Ok(configurations);
     }
     let mut calibration = Calibration::open(lab, folder, &plan.host)?;
-    let mut minimums = BTreeMap::new();
-    for search in &plan.runs.heap_searches {
-        minimums.insert(Work::of(search), calibration.minimum_heap(search)?);
-    }
+    let Runs { heap_searches, search_of, .. } = &plan.runs;
+    let found = |search| Ok((collector_identity(search), calibration.minimum_heap(search)?));
+    let minimums: Vec<_> = heap_searches.iter().map(found).collect::<Result<_>>()?;
+    let minimum_of =
+        |settings: &Settings| search_of.get(&settings.configuration).map(|&index| &minimums[index]);
     let step = configurations.iter().map(heap_step).max().unwrap_or(HEAP_STEP);
     for mut group in groups(&mut configurations) {
-        let minimum = group.iter().filter_map(|settings| minimums.get(&Work::of(settings))).max();
+        // Sorted, so that each finder's largest stays.
+        let sorted: BTreeSet<_> = group.iter().filter_map(|settings| minimum_of(settings)).collect();
+        let largest: BTreeMap<_, _> = sorted.into_iter().map(|(finder, bytes)| (finder, *bytes)).collect();
         for settings in &mut group {
-            if let (Some(multiple), Some(&minimum)) = (settings.heap_multiple, minimum) {
+            let minimum = minimum_of(settings).map(|(finder, _)| largest[finder]);
+            if let (Some(multiple), Some(minimum)) = (settings.heap_multiple, minimum) {
                 settings.heap_bytes = ((multiple * minimum as f64) as u64).next_multiple_of(step);
                 if plan.runs.any_width.contains(&settings.configuration) {
                     fit::widen(lab, settings);
@@ -127,7 +131,7 @@ impl<'a> Calibration<'a> {
 
     /// Doubles the heap until the run fits, then bisects.
     fn minimum_heap(&mut self, search: &Settings) -> Result<u64> {
-        let what = format!("minimum heap of {} under {}", work(search), search.collector);
+        let what = format!("minimum heap of {} under {}", work(search), search.label);
         let (mut too_small, mut enough, mut timeouts) = (0, FIRST_HEAP, 0);
         loop {
             ensure!(

@@ -101,6 +101,7 @@ fn changed_runs(old: &Runs, new: &Runs) -> Option<String> {
     let mut searches = old.heap_searches.iter().zip(&new.heap_searches);
     (configurations.find_map(|pair| Some(format!("in {}, {}", named(pair.0), changed(pair)?))))
         .or_else(|| searches.find_map(|pair| Some(format!("in `min_heap_collector`, {}", changed(pair)?))))
+        .or_else(|| (old.search_of != new.search_of).then(|| "a `min_heap_collector` has changed".to_owned()))
 }
 
 fn named(settings: &Settings) -> String {

@@ -7,6 +7,7 @@ pub mod common;
 mod error;
 pub(crate) mod fit;
 mod labels;
+mod minimum;
 mod plan;
 mod presentation;
 mod schema;
@@ -16,7 +17,7 @@ mod sweep;
 mod value;
 mod yaml;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -62,6 +63,9 @@ pub struct Runs {
     pub any_width: BTreeSet<usize>,
     /// The runs whose minimum heap must be found.
     pub heap_searches: Vec<Settings>,
+    /// For the number of each configuration whose heap is a multiple, the index of its search.
+    #[serde(default)]
+    pub search_of: BTreeMap<usize, usize>,
 }
 
 impl Runs {
@@ -89,9 +93,8 @@ impl Experiment {
         let name = top.get("name").map(|field| value::caption(&field.value, "name")).transpose()?;
         let collectors = entries(top, "collectors", |entry| sweep::collectors(lab, entry, top))?;
         let workloads = entries(top, "workloads", |entry| sweep::workloads(lab, entry, top))?;
-        let min_heap_collector = sweep::min_heap_collector(lab, top)?;
         let presentation = presentation::read(top)?;
-        let runs = Plan { lab, host, top, collectors, workloads, min_heap_collector }.runs()?;
+        let runs = Plan { lab, host, top, collectors, workloads }.runs()?;
         presentation::check(&presentation, top, &runs.configurations)?;
         Ok(Self {
             name: name.unwrap_or_else(|| default_name.to_owned()),

@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use gclab_report::checksums::Work;
 use gclab_report::folder::Host;
 use gclab_report::record::{Scalar, Settings};
 use gclab_runtime::options::{Options, Setting, Value};
 
 use super::common::{
-    self, CHECK_HEAP, DEFAULT_TIMEOUT, HEAP, INVOCATIONS, MIN_HEAP_COLLECTOR, PROFILE, RATE, REFERENCES,
-    SEED, THREADS, TIMEOUT,
+    self, CHECK_HEAP, DEFAULT_TIMEOUT, HEAP, INVOCATIONS, PROFILE, RATE, REFERENCES, SEED, THREADS, TIMEOUT,
 };
 use super::error::{Mistake, Result};
 use super::labels::{self, Draft};
@@ -20,7 +18,7 @@ use super::{Runs, fit, stray, value};
 use crate::hotspot;
 use crate::lab::Lab;
 use crate::metrics::nanoseconds;
-use crate::settings::{closed_loop, configuration, scalars};
+use crate::settings::{configuration, scalars};
 
 /// An item of `collectors` or `workloads`.
 pub struct Entry {
@@ -35,13 +33,14 @@ pub struct Plan<'a> {
     pub top: &'a Section,
     pub collectors: Vec<Entry>,
     pub workloads: Vec<Entry>,
-    pub min_heap_collector: Variant,
 }
 
 /// A configuration that still lacks its number and labels.
 struct Candidate<'a> {
     settings: Settings,
     entries: [&'a Section; 2],
+    /// Which entry of `collectors` it is from.
+    origin: usize,
     label: Draft,
     workload_label: Draft,
     any_width: bool,
@@ -51,6 +50,7 @@ struct Candidate<'a> {
 impl Plan<'_> {
     pub fn runs(&self) -> Result<Runs> {
         let mut candidates = self.candidates()?;
+        let finders = self.finders()?;
         // First, since a misspelt key can be why a configuration fails its check.
         self.refuse_strays()?;
         let mut seen = BTreeSet::new();
@@ -61,6 +61,7 @@ impl Plan<'_> {
         let workload_labels =
             labels::finish(&candidates.iter().map(|candidate| &candidate.workload_label).collect::<Vec<_>>());
         let (mut runs, asks_for_profile) = (Runs::default(), candidates.iter().any(|it| it.profile));
+        let finders: Vec<_> = candidates.iter().map(|candidate| &finders[candidate.origin]).collect();
         let labelled = candidates.into_iter().zip(labels.into_iter().zip(workload_labels));
         for (configuration, (candidate, (label, workload_label))) in (1..).zip(labelled) {
             if candidate.any_width {
@@ -79,15 +80,15 @@ impl Plan<'_> {
                 "`profile` needs one of gclab's own collectors: a JVM counts nothing",
             ));
         }
-        runs.heap_searches = self.heap_searches(&runs)?;
+        self.add_heap_searches(&mut runs, &finders)?;
         Ok(runs)
     }
 
     fn candidates(&self) -> Result<Vec<Candidate<'_>>> {
         let (mut candidates, mut runs) = (Vec::new(), 0);
         let row_keys = self.row_keys();
-        for (workload_entry, workload) in variants(&self.workloads) {
-            for (collector_entry, collector) in variants(&self.collectors) {
+        for (_, workload_entry, workload) in variants(&self.workloads) {
+            for (origin, collector_entry, collector) in variants(&self.collectors) {
                 let entries = [collector_entry, workload_entry];
                 let scope = Scope { entries: &entries, top: self.top };
                 let timeout_ns = nanoseconds(timeout(scope)?);
@@ -108,6 +109,7 @@ impl Plan<'_> {
                     candidates.push(Candidate {
                         settings,
                         entries,
+                        origin,
                         label,
                         workload_label,
                         any_width,
@@ -152,34 +154,7 @@ impl Plan<'_> {
         under(collector, rest)
     }
 
-    /// For each work that has a heap multiple, the run that must fit its minimum heap.
-    fn heap_searches(&self, runs: &Runs) -> Result<Vec<Settings>> {
-        let relative = || runs.configurations.iter().filter(|settings| settings.heap_multiple.is_some());
-        // What a collector needs for itself must not change the bytes that the others get.
-        let is_narrow =
-            |it: &&Settings| it.references == "narrow" || runs.any_width.contains(&it.configuration);
-        let narrow: BTreeSet<Work> = relative().filter(is_narrow).map(Work::of).collect();
-        let (mut searches, mut seen) = (Vec::new(), BTreeSet::new());
-        for settings in relative().filter(|settings| seen.insert(Work::of(settings))) {
-            let references = if narrow.contains(&Work::of(settings)) { "narrow" } else { "wide" }.to_owned();
-            let label = self.min_heap_collector.name.to_owned();
-            let search = Settings { label, references, check_heap: false, ..closed_loop(settings) };
-            let mut search = under(&self.min_heap_collector, search);
-            fit::widen(self.lab, &mut search);
-            fit::check(self.lab, self.host, &search).map_err(|refusal| {
-                let line = self.top.peek(MIN_HEAP_COLLECTOR).map_or(self.top.line, |field| field.line);
-                let Settings { collector, workload, .. } = &search;
-                Mistake::at(
-                    line,
-                    format!("{refusal} (in the `{MIN_HEAP_COLLECTOR}`, {collector}, on {workload})"),
-                )
-            })?;
-            searches.push(self.with_versions(search));
-        }
-        Ok(searches)
-    }
-
-    fn with_versions(&self, mut settings: Settings) -> Settings {
+    pub fn with_versions(&self, mut settings: Settings) -> Settings {
         let versions = self.lab.versions(&configuration(&settings));
         settings.collector_options.extend(versions.into_iter().map(|(name, it)| (name, Scalar::Word(it))));
         settings
@@ -192,7 +167,7 @@ impl Plan<'_> {
         for entry in &self.workloads {
             stray::refuse(self.lab, &entry.section, &[])?;
         }
-        let collectors: Vec<_> = variants(&self.collectors).map(|(_, variant)| variant).collect();
+        let collectors: Vec<_> = variants(&self.collectors).map(|(.., variant)| variant).collect();
         stray::refuse(self.lab, self.top, &collectors)
     }
 
@@ -208,7 +183,7 @@ impl Plan<'_> {
     }
 }
 
-fn under(collector: &Variant, settings: Settings) -> Settings {
+pub fn under(collector: &Variant, settings: Settings) -> Settings {
     let barriers = collector.barriers.iter().map(|(role, name)| (role.key().to_owned(), name.clone()));
     Settings {
         collector: collector.name.to_owned(),
@@ -219,8 +194,9 @@ fn under(collector: &Variant, settings: Settings) -> Settings {
     }
 }
 
-fn variants(entries: &[Entry]) -> impl Iterator<Item = (&Section, &Variant)> {
-    entries.iter().flat_map(|entry| entry.variants.iter().map(|variant| (&entry.section, variant)))
+fn variants(entries: &[Entry]) -> impl Iterator<Item = (usize, &Section, &Variant)> {
+    (entries.iter().enumerate())
+        .flat_map(|(index, entry)| entry.variants.iter().map(move |variant| (index, &entry.section, variant)))
 }
 
 fn draft(variant: &Variant, shared: Vec<(&'static str, String)>) -> Draft {

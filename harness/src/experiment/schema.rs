@@ -61,14 +61,12 @@ pub fn schema(lab: &dyn Lab, host: &Host) -> Value {
     let (collectors, workloads) = (lab.collectors(), lab.workloads());
     let shared = shared_keys(host);
     let reference = |name| json!({"$ref": format!("#/definitions/{name}")});
-    let top = (with_barriers(shared.clone(), lab).with_settings_of(&collectors).with_settings_of(&workloads))
+    let finder = described("finds the minimum of `heap: 3x`", json!({"allOf": [reference("collector")]}));
+    let of_collectors = with_barriers(shared.clone(), lab).with(MIN_HEAP_COLLECTOR, finder);
+    let top = (of_collectors.clone().with_settings_of(&collectors).with_settings_of(&workloads))
         .with("name", described("names the result folder", caption()))
         .with("collectors", described("each runs on every workload", one_or_more(reference("collector"))))
         .with("workloads", described("the programs to run", one_or_more(reference("workload"))))
-        .with(
-            MIN_HEAP_COLLECTOR,
-            described("finds the minimum of `heap: 3x`", json!({"allOf": [reference("collector")]})),
-        )
         .with("baseline", described("what ratios refer to", selector()))
         .with("figures", described("beside those that every report has", one_or_more(figure())))
         .with("logs", described("write a log in HotSpot's format for each invocation", flag()))
@@ -77,7 +75,7 @@ pub fn schema(lab: &dyn Lab, host: &Host) -> Value {
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = "gclab experiment".into();
     schema["definitions"] = json!({
-        "collector": entry(&collectors, &with_barriers(shared.clone(), lab)),
+        "collector": entry(&collectors, &of_collectors),
         "workload": entry(&workloads, &shared),
     });
     schema

@@ -16,8 +16,9 @@ pub fn refuse(lab: &dyn Lab, section: &Section, collectors: &[&Variant]) -> Resu
     let key = &*field.key;
     let message = match Role::ALL.into_iter().find(|role| role.key() == key) {
         Some(role) => needless_role(lab, role, collectors),
-        None if key == MIN_HEAP_COLLECTOR || Presentation::KEYS.contains(&key) => {
-            format!("`{key}` belongs at the top of the file")
+        None if Presentation::KEYS.contains(&key) => format!("`{key}` belongs at the top of the file"),
+        None if key == MIN_HEAP_COLLECTOR => {
+            format!("`{key}` belongs at the top of the file, or in an entry of `collectors`")
         }
         None if key == MEASURE => format!("`{key}` belongs in a collector's entry"),
         None if key == ACTIVE.name => format!("`{key}` goes with `{MEASURE}`, which names a barrier"),

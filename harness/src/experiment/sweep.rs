@@ -59,15 +59,19 @@ pub fn collectors(lab: &dyn Lab, entry: &Section, top: &Section) -> Result<Vec<V
     })
 }
 
-/// The collector under which minimum heaps are found. No setting at the top of the file applies to it.
-pub fn min_heap_collector(lab: &dyn Lab, top: &Section) -> Result<Variant> {
+/// The collector under which an entry's minimum heaps are found. No other setting of the file applies to it.
+pub fn min_heap_collector(lab: &dyn Lab, entry: &Section, top: &Section) -> Result<Variant> {
     let known = lab.collectors();
     let default = known.iter().find(|about| about.name == DEFAULT_MIN_HEAP_COLLECTOR).or(known.first());
     let default = Content::Text(default.map_or("", |about| about.name).into());
-    let given =
-        top.get(MIN_HEAP_COLLECTOR).map(|field| field.items().map(|_| field.value.clone())).transpose()?;
-    let entry = Section::entry(&given.unwrap_or(Node { line: top.line, content: default }));
-    let variants = collectors(lab, &entry, &Section::new(top.line, [].into()))?;
+    let given = Scope { entries: &[entry], top }
+        .read(MIN_HEAP_COLLECTOR, |field| field.items().and_then(|_| one_collector(lab, &field.value)))?;
+    given.map_or_else(|| one_collector(lab, &Node { line: top.line, content: default }), Ok)
+}
+
+fn one_collector(lab: &dyn Lab, node: &Node) -> Result<Variant> {
+    let entry = Section::entry(node);
+    let variants = collectors(lab, &entry, &Section::new(node.line, [].into()))?;
     stray::refuse(lab, &entry, &variants.iter().collect::<Vec<_>>())?;
     let swept =
         |_| Mistake::at(entry.line, format!("`{MIN_HEAP_COLLECTOR}` is one collector, and cannot be swept"));
