@@ -188,7 +188,7 @@ impl<M: Memory> GarbageFirst<M> {
                 (&mut state.policy, state.table.select(|usage| usage == Use::Survivor).len());
             policy.learn(observation);
             policy.plan_eden(state.table.free_count(), survivors);
-            policy.learn_tenuring(outcome, observation.young);
+            policy.tenuring.learn(outcome, observation.young);
         });
         self.start_cycle_if_due();
     }

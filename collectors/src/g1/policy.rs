@@ -11,7 +11,6 @@ use gclab_runtime::options::Options;
 use super::goal::Goal;
 use super::settings::{EAGER_REFINEMENT, GENERATIONS, MAX_AGE};
 use crate::parts::estimate::Estimate;
-use crate::parts::evacuator::Outcome;
 use crate::parts::tenuring::Tenuring;
 
 /// The share of the goal that is planned for. The rest is for what the model gets wrong.
@@ -73,7 +72,7 @@ pub struct Policy {
     least_per_pause: usize,
     eden_target: usize,
     eden_taken: usize,
-    tenuring: Tenuring,
+    pub tenuring: Tenuring,
 }
 
 impl Policy {
@@ -125,22 +124,13 @@ impl Policy {
         is_time || self.refines_eagerly
     }
 
-    fn survivor_space(&self) -> usize {
-        self.eden_target.div_ceil(8) * self.region_granules
-    }
-
     /// How many granules survivors may fill.
     pub fn survivor_room(&self) -> usize {
-        self.tenuring.room(self.survivor_space())
+        self.tenuring.room(self.eden_target.div_ceil(8) * self.region_granules)
     }
 
     pub fn tenuring_age(&self) -> usize {
-        self.tenuring.age()
-    }
-
-    /// Learns from an evacuation of so many `young` granules, once the next eden is planned.
-    pub fn learn_tenuring(&mut self, outcome: &Outcome, young: usize) {
-        self.tenuring.learn(outcome, young, self.survivor_space());
+        self.tenuring.age(self.survivor_room())
     }
 
     /// How many regions the young generation needs to go on as it is, with room to evacuate it.

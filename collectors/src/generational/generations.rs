@@ -163,7 +163,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
             history.survivors.clear();
             let is_old_short = old_room < history.usual_promotion + 2 * size;
             let room = if is_old_short { size } else { history.tenuring.room(size) };
-            (history.empty_survivor, history.tenuring.age(), room)
+            (history.empty_survivor, history.tenuring.age(room), room)
         });
         let (from, to) = (layout.survivors[1 - empty_survivor], layout.survivors[empty_survivor]);
         let condemned = Area { start: from.start.min(layout.eden.start), end: from.end.max(layout.eden.end) };
@@ -173,7 +173,7 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
             YoungPlan { condemned, young_start: layout.young_start(), tenuring_age, generations: self };
         let outcome =
             events.phase("copy", || evacuate(stopped, &self.crew, self.arena, self.starts, plan, incoming));
-        self.learn(stopped, &outcome, young, to);
+        self.learn(stopped, &outcome, young);
         if !outcome.kept.is_empty() {
             events.count(PROMOTION_FAILURES, 1);
             return false;
@@ -185,11 +185,11 @@ impl<M: Memory, Old: Space> Generations<M, Old> {
         true
     }
 
-    fn learn(&self, stopped: &Stopped<'_, M>, outcome: &Outcome, young: usize, survivor: Area) {
+    fn learn(&self, stopped: &Stopped<'_, M>, outcome: &Outcome, young: usize) {
         outcome.count(stopped.events());
         self.history.with(|history| {
             history.empty_survivor = 1 - history.empty_survivor;
-            history.tenuring.learn(outcome, young, survivor.granules());
+            history.tenuring.learn(outcome, young);
             history.usual_promotion = outcome.promoted.max((history.usual_promotion + outcome.promoted) / 2);
         });
     }

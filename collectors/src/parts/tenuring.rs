@@ -1,5 +1,7 @@
 //! How long objects stay young, and how many may.
 
+use gclab_runtime::header::Header;
+
 use super::evacuator::Outcome;
 
 /// Where ageing is futile, this part of the survivor space is still used, to notice when that changes.
@@ -8,9 +10,8 @@ const SAMPLE: usize = 16;
 /// What young collections have shown of the survivors.
 pub struct Tenuring {
     max_age: usize,
-    age: usize,
-    /// Granules that the last collection left in the survivor space.
-    survivors: usize,
+    /// Granules that the last collection left in the survivor space, by age.
+    survivors: [usize; Header::MAX_AGE + 1],
     /// Survivors mostly survive again, so keeping them young only has them copied twice.
     is_futile: bool,
 }
@@ -18,12 +19,7 @@ pub struct Tenuring {
 impl Tenuring {
     /// Promotes at `max_age`, until it learns better.
     pub fn new(max_age: usize) -> Self {
-        Self { max_age, age: max_age, survivors: 0, is_futile: false }
-    }
-
-    /// The age from which objects are promoted.
-    pub fn age(&self) -> usize {
-        self.age
+        Self { max_age, survivors: Default::default(), is_futile: false }
     }
 
     /// How many granules of a survivor space of that `size` are worth filling.
@@ -31,19 +27,23 @@ impl Tenuring {
         if self.is_futile { size / SAMPLE } else { size }
     }
 
-    /// Learns from a collection of so many `young` granules. The next one's survivor space has that `size`.
-    pub fn learn(&mut self, outcome: &Outcome, young: usize, size: usize) {
-        let earlier = std::mem::replace(&mut self.survivors, outcome.survived.iter().sum());
-        // One that comes early, as an initial mark does, has left the survivors no time to die.
-        if young > 2 * size {
-            self.is_futile = earlier > size / SAMPLE / 4 && 3 * outcome.survived_again > 2 * earlier;
-        }
-        let (half, mut total) = (self.room(size) / 2, 0);
-        let crowded = outcome.survived.iter().position(|granules| {
+    /// The age from which objects are promoted: the first at which the survivors fill half their `room`.
+    pub fn age(&self, room: usize) -> usize {
+        let mut total = 0;
+        let crowded = self.survivors.iter().position(|granules| {
             total += granules;
-            total > half
+            total > room / 2
         });
-        self.age = crowded.map_or(self.max_age, |age| age.min(self.max_age));
+        crowded.map_or(self.max_age, |age| age.min(self.max_age))
+    }
+
+    /// Learns from a collection of so many `young` granules.
+    pub fn learn(&mut self, outcome: &Outcome, young: usize) {
+        let earlier: usize = std::mem::replace(&mut self.survivors, outcome.survived).iter().sum();
+        // One that comes early, as an initial mark does, has left the survivors no time to die.
+        if 2 * young > 3 * earlier {
+            self.is_futile = 3 * outcome.survived_again > 2 * earlier;
+        }
     }
 }
 
@@ -56,8 +56,8 @@ mod tests {
     fn learn(tenuring: &mut Tenuring, new_survivors: usize, survived_again: usize) -> (usize, usize) {
         let mut outcome = Outcome { survived_again, ..Outcome::default() };
         outcome.survived[1] = new_survivors;
-        tenuring.learn(&outcome, 8 * SIZE, SIZE);
-        (tenuring.age(), tenuring.room(SIZE))
+        tenuring.learn(&outcome, 8 * SIZE);
+        (tenuring.age(tenuring.room(SIZE)), tenuring.room(SIZE))
     }
 
     #[test]
@@ -79,7 +79,7 @@ mod tests {
     fn an_early_collection_says_nothing_of_that() {
         let mut tenuring = Tenuring::new(6);
         learn(&mut tenuring, 500, 0);
-        tenuring.learn(&Outcome { survived_again: 500, ..Outcome::default() }, 600, SIZE);
+        tenuring.learn(&Outcome { survived_again: 500, ..Outcome::default() }, 600);
         assert_eq!(tenuring.room(SIZE), SIZE);
     }
 }

@@ -37,7 +37,7 @@ pub struct Progress {
     pub ended: u64,
     /// Grows whenever a mutator may find memory that it did not find before.
     openings: u64,
-    /// Granules that mutators have taken.
+    /// Granules that mutators have taken, and not given back.
     taken: usize,
     pub is_shut_down: bool,
 }
@@ -195,8 +195,9 @@ impl<M: Memory> RegionSpace<M> {
     pub(crate) fn outrun_since(&self, since: Progress, need: Need) -> Option<Progress> {
         // They would never leave a humongous object its row of free regions.
         let is_small = need.least <= self.granules() / 2;
-        Some(self.progress())
-            .filter(|now| is_small && is_worth_going_on(now.taken - since.taken, self.arena.whole()))
+        Some(self.progress()).filter(|now| {
+            is_small && is_worth_going_on(now.taken.saturating_sub(since.taken), self.arena.whole())
+        })
     }
 
     /// How long a mutator should wait before it takes more.
@@ -208,6 +209,7 @@ impl<M: Memory> RegionSpace<M> {
         self.state.with(|state| {
             for &buffer in buffers {
                 state.schedule.gave_back(buffer.unused().granules());
+                state.progress.taken -= buffer.unused().granules();
                 state.table.give_back(buffer);
                 if state.is_collecting() {
                     state.born.push(buffer.used());
