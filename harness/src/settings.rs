@@ -93,9 +93,3 @@ fn options(scalars: &BTreeMap<String, Scalar>) -> Options {
     };
     Options(scalars.iter().map(|(name, scalar)| (name.clone(), value(scalar))).collect())
 }
-
-/// Equal for those that have the same collector, barriers and settings of these.
-pub(crate) fn collector_identity(settings: &Settings) -> String {
-    let Settings { collector, barriers, rider, collector_options, .. } = settings;
-    format!("{:?}", (collector, barriers, rider, collector_options))
-}

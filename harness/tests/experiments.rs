@@ -116,6 +116,17 @@ fn a_profile_is_added_where_it_is_asked_for() {
 }
 
 #[test]
+fn entries_that_differ_only_in_their_minimum_are_told_apart() {
+    let text = "collectors: [mark-sweep, {name: mark-sweep, min_heap_collector: {name: serial, young: 0.1}}]
+workloads: trees
+heap: 3x";
+    let expected =
+        ["25%", "10%"].map(|young| format!("mark-sweep min_heap_collector=serial young={young} | trees"));
+    assert_eq!(labels(text), expected);
+    assert_eq!(experiment(text).unwrap().runs.search_of, [(1, 0), (2, 1)].into());
+}
+
+#[test]
 fn a_minimum_heap_is_sought_once_for_each_work() {
     let text = "collectors: [serial, mark-sweep]\nworkloads: [trees, cache]\nheap: [1.5x, 3X]\nrate: [7%, 900]\n\
                 min_heap_collector: mark-compact";

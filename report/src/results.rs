@@ -170,9 +170,20 @@ pub fn heading(name: &str, series: &[&Series]) -> String {
         shared(|it| it.rate().map_or("closed loop".to_owned(), |rate| format!("open loop at {rate} ops/s")));
     let facts = [
         Some(load.unwrap_or_else(|| "open loop".to_owned())),
-        shared(|settings| format!("heap {}", bytes(settings.heap_bytes))),
+        shared(|settings| format!("heap {}", bytes(settings.heap_bytes))).or_else(|| own_heaps(series)),
         shared(|settings| format!("threads {}", settings.threads)),
     ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     if name.is_empty() { facts } else { format!("{}: {facts}", one_line(name)) }
+}
+
+/// Where collectors have minimums of their own, one multiple stands for several sizes.
+fn own_heaps(series: &[&Series]) -> Option<String> {
+    let first = &series[0].settings;
+    let is_alike = |it: &Settings| {
+        (it.heap_multiple, &it.workload_label) == (first.heap_multiple, &first.workload_label)
+    };
+    first.heap_multiple.filter(|_| series.iter().all(|series| is_alike(&series.settings)))?;
+    let sizes = || series.iter().map(|series| series.settings.heap_bytes);
+    Some(format!("heaps {} to {}", bytes(sizes().min()?), bytes(sizes().max()?)))
 }

@@ -44,7 +44,7 @@ min_heap_collector: sound
 heap: 1.5x
 seed: 0xbad
 invocations: 1";
-    desk.run(text).expect(0, &["under sound", "under slow"]);
+    desk.run(text).expect(0, &["under sound", "under slow", "closed loop, heaps "]);
     let heaps = numbers(&desk, "heap_bytes");
     for (&heap, least) in heaps.iter().zip([30, 60, 30, 75, 150, 75].map(|megabytes| megabytes * 1_000_000)) {
         assert!((least..least + least / 25).contains(&heap), "{heaps:?}");

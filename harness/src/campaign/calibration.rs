@@ -18,7 +18,7 @@ use crate::experiment::{Runs, fit};
 use crate::hotspot;
 use crate::lab::Lab;
 use crate::runner::Runner;
-use crate::settings::{closed_loop, collector_identity};
+use crate::settings::closed_loop;
 
 const PROBES: &str = "calibration.jsonl";
 const FINDINGS: &str = "calibration.txt";
@@ -37,7 +37,7 @@ pub fn settle(lab: &dyn Lab, folder: &Folder, plan: &Plan) -> Result<Vec<Setting
     }
     let mut calibration = Calibration::open(lab, folder, &plan.host)?;
     let Runs { heap_searches, search_of, .. } = &plan.runs;
-    let found = |search| Ok((collector_identity(search), calibration.minimum_heap(search)?));
+    let found = |search: &Settings| Ok((search.label.clone(), calibration.minimum_heap(search)?));
     let minimums: Vec<_> = heap_searches.iter().map(found).collect::<Result<_>>()?;
     let minimum_of =
         |settings: &Settings| search_of.get(&settings.configuration).map(|&index| &minimums[index]);

@@ -7,36 +7,40 @@ use gclab_report::record::Settings;
 
 use super::common::MIN_HEAP_COLLECTOR;
 use super::error::{Mistake, Result};
-use super::plan::{Entry, Plan, under};
+use super::plan::{Plan, draft, under};
 use super::scope::Scope;
 use super::sweep::{self, Variant};
-use super::{Runs, fit};
-use crate::settings::{closed_loop, collector_identity};
+use super::{Runs, fit, labels};
+use crate::settings::closed_loop;
 
 /// A `min_heap_collector`.
 pub struct Finder {
     collector: Variant,
-    identity: String,
+    /// It tells the experiment's finders apart.
+    pub label: String,
     line: usize,
 }
 
 impl Plan<'_> {
     /// That of each entry of `collectors`.
     pub fn finders(&self) -> Result<Vec<Finder>> {
-        let finder = |Entry { section, .. }: &Entry| {
-            let collector = sweep::min_heap_collector(self.lab, section, self.top)?;
-            let identity = collector_identity(&under(&collector, Settings::default()));
+        let sections = || self.collectors.iter().map(|entry| &entry.section);
+        let read = |section| sweep::min_heap_collector(self.lab, section, self.top);
+        let collectors: Vec<_> = sections().map(read).collect::<Result<_>>()?;
+        let drafts: Vec<_> = collectors.iter().map(|collector| draft(collector, Vec::new())).collect();
+        let labels = labels::finish(&drafts.iter().collect::<Vec<_>>());
+        let finder = |((collector, label), section)| {
             let line = Scope { entries: &[section], top: self.top }.line(MIN_HEAP_COLLECTOR);
-            Ok(Finder { collector, identity, line: line.unwrap_or(self.top.line) })
+            Finder { collector, label, line: line.unwrap_or(self.top.line) }
         };
-        self.collectors.iter().map(finder).collect()
+        Ok(collectors.into_iter().zip(labels).zip(sections()).map(finder).collect())
     }
 
     /// Adds a search for each work and finder that has a heap multiple. `finders` has one for each configuration.
     pub fn add_heap_searches(&self, runs: &mut Runs, finders: &[&Finder]) -> Result<()> {
         let Runs { configurations, any_width, heap_searches, search_of, .. } = runs;
         let relative = || configurations.iter().zip(finders).filter(|(it, _)| it.heap_multiple.is_some());
-        let key = |settings, finder: &Finder| (Work::of(settings), finder.identity.clone());
+        let key = |settings, finder: &Finder| (Work::of(settings), finder.label.clone());
         // What a collector needs for itself must not change the bytes that the others get.
         let narrow: BTreeSet<_> = relative()
             .filter(|(it, _)| it.references == "narrow" || any_width.contains(&it.configuration))
@@ -55,7 +59,7 @@ impl Plan<'_> {
 
     fn search(&self, settings: &Settings, finder: &Finder, is_narrow: bool) -> Result<Settings> {
         let references = if is_narrow { "narrow" } else { "wide" }.to_owned();
-        let label = finder.collector.label.clone().unwrap_or_else(|| finder.collector.name.to_owned());
+        let label = finder.label.clone();
         let search = Settings { label, references, check_heap: false, ..closed_loop(settings) };
         let mut search = under(&finder.collector, search);
         fit::widen(self.lab, &mut search);

@@ -8,10 +8,12 @@ use gclab_report::record::{Scalar, Settings};
 use gclab_runtime::options::{Options, Setting, Value};
 
 use super::common::{
-    self, CHECK_HEAP, DEFAULT_TIMEOUT, HEAP, INVOCATIONS, PROFILE, RATE, REFERENCES, SEED, THREADS, TIMEOUT,
+    self, CHECK_HEAP, DEFAULT_TIMEOUT, HEAP, INVOCATIONS, MIN_HEAP_COLLECTOR, PROFILE, RATE, REFERENCES,
+    SEED, THREADS, TIMEOUT,
 };
 use super::error::{Mistake, Result};
 use super::labels::{self, Draft};
+use super::minimum::Finder;
 use super::scope::{Scope, Section};
 use super::sweep::{self, Variant};
 use super::{Runs, fit, stray, value};
@@ -39,8 +41,7 @@ pub struct Plan<'a> {
 struct Candidate<'a> {
     settings: Settings,
     entries: [&'a Section; 2],
-    /// Which entry of `collectors` it is from.
-    origin: usize,
+    finder: &'a Finder,
     label: Draft,
     workload_label: Draft,
     any_width: bool,
@@ -49,8 +50,8 @@ struct Candidate<'a> {
 
 impl Plan<'_> {
     pub fn runs(&self) -> Result<Runs> {
-        let mut candidates = self.candidates()?;
         let finders = self.finders()?;
+        let mut candidates = self.candidates(&finders)?;
         // First, since a misspelt key can be why a configuration fails its check.
         self.refuse_strays()?;
         let mut seen = BTreeSet::new();
@@ -61,7 +62,7 @@ impl Plan<'_> {
         let workload_labels =
             labels::finish(&candidates.iter().map(|candidate| &candidate.workload_label).collect::<Vec<_>>());
         let (mut runs, asks_for_profile) = (Runs::default(), candidates.iter().any(|it| it.profile));
-        let finders: Vec<_> = candidates.iter().map(|candidate| &finders[candidate.origin]).collect();
+        let finders: Vec<_> = candidates.iter().map(|candidate| candidate.finder).collect();
         let labelled = candidates.into_iter().zip(labels.into_iter().zip(workload_labels));
         for (configuration, (candidate, (label, workload_label))) in (1..).zip(labelled) {
             if candidate.any_width {
@@ -84,12 +85,12 @@ impl Plan<'_> {
         Ok(runs)
     }
 
-    fn candidates(&self) -> Result<Vec<Candidate<'_>>> {
+    fn candidates<'a>(&'a self, finders: &'a [Finder]) -> Result<Vec<Candidate<'a>>> {
         let (mut candidates, mut runs) = (Vec::new(), 0);
         let row_keys = self.row_keys();
         for (_, workload_entry, workload) in variants(&self.workloads) {
             for (origin, collector_entry, collector) in variants(&self.collectors) {
-                let entries = [collector_entry, workload_entry];
+                let (entries, finder) = ([collector_entry, workload_entry], &finders[origin]);
                 let scope = Scope { entries: &entries, top: self.top };
                 let timeout_ns = nanoseconds(timeout(scope)?);
                 let invocations = single(scope, &INVOCATIONS)?.number(&INVOCATIONS);
@@ -104,12 +105,15 @@ impl Plan<'_> {
                         fit::widen(self.lab, &mut settings);
                         shared.restate(REFERENCES.name, &settings.references);
                     }
-                    let (row, panel) = shared.facts.into_iter().partition(|(key, _)| row_keys.contains(key));
+                    let (mut row, panel): (Vec<_>, _) =
+                        shared.facts.into_iter().partition(|(key, _)| row_keys.contains(key));
+                    let found_by = |_| (MIN_HEAP_COLLECTOR, format!("{MIN_HEAP_COLLECTOR}={}", finder.label));
+                    row.extend(settings.heap_multiple.map(found_by));
                     let (label, workload_label) = (draft(collector, row), draft(workload, panel));
                     candidates.push(Candidate {
                         settings,
                         entries,
-                        origin,
+                        finder,
                         label,
                         workload_label,
                         any_width,
@@ -199,7 +203,7 @@ fn variants(entries: &[Entry]) -> impl Iterator<Item = (usize, &Section, &Varian
         .flat_map(|(index, entry)| entry.variants.iter().map(move |variant| (index, &entry.section, variant)))
 }
 
-fn draft(variant: &Variant, shared: Vec<(&'static str, String)>) -> Draft {
+pub fn draft(variant: &Variant, shared: Vec<(&'static str, String)>) -> Draft {
     let base = variant.label.clone().unwrap_or_else(|| variant.name.to_owned());
     Draft { base, facts: [variant.facts.clone(), shared].concat() }
 }
