@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use gclab_report::record::Rider;
-use gclab_runtime::events::{Event, EventKind};
+use gclab_runtime::events::{EventKind, EventLog};
 use gclab_runtime::options::Options;
 use gclab_runtime::plugin::{About, Refusal, Role};
 use hdrhistogram::Histogram;
@@ -98,7 +98,7 @@ pub struct Measurement {
     /// Nanoseconds per operation, to three significant digits; in an open loop, from its intended start.
     pub latencies: Histogram<u64>,
     /// The collector's events, timed from the first measured operation.
-    pub events: Vec<Event>,
+    pub events: EventLog,
     /// The sum of the counts among those events, with zero for the collector's other counters.
     pub counters: BTreeMap<String, u64>,
     /// Objects allocated.
@@ -112,9 +112,9 @@ pub struct Measurement {
 }
 
 /// The [`Measurement::counters`] of these events, for a collector that has the counters `names`.
-pub fn counters<'a>(names: impl IntoIterator<Item = &'a str>, events: &[Event]) -> BTreeMap<String, u64> {
+pub fn counters<'a>(names: impl IntoIterator<Item = &'a str>, events: &EventLog) -> BTreeMap<String, u64> {
     let mut counters: BTreeMap<_, _> = names.into_iter().map(|name| (name.to_owned(), 0)).collect();
-    for event in events {
+    for event in events.iter() {
         if let EventKind::Count(amount) = event.kind {
             *counters.entry(event.name.to_owned()).or_default() += amount;
         }

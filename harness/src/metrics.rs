@@ -14,13 +14,13 @@ use crate::lab::Measurement;
 
 /// Writes an invocation's histograms and events beside `stem`, and returns its figures.
 pub fn save(measurement: Measurement, stem: &Path) -> Result<Metrics> {
-    let events: Vec<Event> = measurement.events.iter().map(event).collect();
+    let events = || measurement.events.iter().map(event);
     let [mut pauses, mut phases, mut stalls] = [(); 3].map(|()| Durations::new());
-    for Event { name, kind, .. } in &events {
-        match *kind {
-            EventKind::Pause { duration_ns } => pauses.add(name, duration_ns)?,
-            EventKind::Phase { duration_ns } => phases.add(name, duration_ns)?,
-            EventKind::Stall { duration_ns } => stalls.add(name, duration_ns)?,
+    for Event { name, kind, .. } in events() {
+        match kind {
+            EventKind::Pause { duration_ns } => pauses.add(&name, duration_ns)?,
+            EventKind::Phase { duration_ns } => phases.add(&name, duration_ns)?,
+            EventKind::Stall { duration_ns } => stalls.add(&name, duration_ns)?,
             EventKind::Count { .. } | EventKind::Level { .. } => {}
         }
     }
@@ -50,7 +50,7 @@ pub fn save(measurement: Measurement, stem: &Path) -> Result<Metrics> {
         stalls: stalls.by_name,
     };
     Histograms { latency, pause: pauses.histogram, stall: stalls.histogram }.write(stem, measurement.wall)?;
-    trace::write_events(stem, &events)?;
+    trace::write_events(stem, events())?;
     Ok(metrics)
 }
 
@@ -73,7 +73,7 @@ impl Durations {
     }
 }
 
-fn event(event: &runtime::Event) -> Event {
+fn event(event: runtime::Event) -> Event {
     let kind = match event.kind {
         runtime::EventKind::Pause(duration) => EventKind::Pause { duration_ns: nanoseconds(duration) },
         runtime::EventKind::Phase(duration) => EventKind::Phase { duration_ns: nanoseconds(duration) },

@@ -101,10 +101,10 @@ pub(crate) fn read_events(stem: &Path) -> Result<Vec<Event>> {
 }
 
 /// Writes `<stem>.events.jsonl`.
-pub fn write_events(stem: &Path, events: &[Event]) -> Result<()> {
+pub fn write_events(stem: &Path, events: impl IntoIterator<Item = Event>) -> Result<()> {
     let mut file = BufWriter::new(File::create(stem.with_extension("events.jsonl"))?);
     for event in events {
-        serde_json::to_writer(&mut file, event)?;
+        serde_json::to_writer(&mut file, &event)?;
         writeln!(file)?;
     }
     Ok(file.flush()?)

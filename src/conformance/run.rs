@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use gclab_harness::lab::{Configuration, Failure, Lab, Measurement};
 use gclab_runtime::collector::panic_message;
-use gclab_runtime::events::{Event, EventKind};
+use gclab_runtime::events::{EventKind, EventLog};
 
 pub(super) const GC_THREADS: [usize; 3] = [1, 2, 8];
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -66,9 +66,9 @@ fn watched<R>(configuration: &Configuration, work: impl FnOnce() -> R) -> R {
     })
 }
 
-fn check_pauses(events: &[Event]) -> Result<(), String> {
+fn check_pauses(events: &EventLog) -> Result<(), String> {
     let mut previous_end = Duration::ZERO;
-    for event in events {
+    for event in events.iter() {
         let EventKind::Pause(length) = event.kind else { continue };
         if event.start < previous_end {
             return Err(format!("{event:?} overlaps a pause that ended at {previous_end:?}"));

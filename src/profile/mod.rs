@@ -15,7 +15,7 @@ pub(crate) use census::{TakeCensus, take_census};
 use gclab_collectors::counters::{FLOATING_GARBAGE_BYTES, MARKED_BYTES};
 use gclab_collectors::parts::marking::{FLOATING_GARBAGE, RETRACE};
 use gclab_harness::lab::{Configuration, Failure, Measurement};
-use gclab_runtime::events::{Event, EventKind};
+use gclab_runtime::events::{Event, EventKind, EventLog};
 use gclab_runtime::options::Value;
 use gclab_runtime::plugin::Role;
 use gclab_runtime::profile::Counts;
@@ -93,7 +93,7 @@ fn add_allocation_rate(figures: &mut Figures, configuration: &Configuration, mea
     figures.add("allocated_bytes_per_second", measurement.allocated_bytes as f64 / time.as_secs_f64());
 }
 
-fn add_floating_garbage(figures: &mut Figures, events: &[Event]) {
+fn add_floating_garbage(figures: &mut Figures, events: &EventLog) {
     let (floating, marked) = (amounts(events, FLOATING_GARBAGE_BYTES), amounts(events, MARKED_BYTES));
     if !floating.is_empty() {
         figures.add("markings", floating.len() as f64);
@@ -103,8 +103,8 @@ fn add_floating_garbage(figures: &mut Figures, events: &[Event]) {
 }
 
 /// Each count or level of that name.
-fn amounts(events: &[Event], name: &str) -> Vec<u64> {
-    let amount = |event: &Event| match event.kind {
+fn amounts(events: &EventLog, name: &str) -> Vec<u64> {
+    let amount = |event: Event| match event.kind {
         EventKind::Count(amount) | EventKind::Level(amount) if event.name == name => Some(amount),
         _ => None,
     };

@@ -101,7 +101,8 @@ fn measurement(checksum: u64) -> Measurement {
             event("mark", EventKind::Phase(ms(6))),
             event("full", EventKind::Pause(ms(7))),
             event("allocation", EventKind::Stall(ms(4))),
-        ],
+        ]
+        .into(),
         counters: [("promotion_failures".to_owned(), 1), ("young_collections".to_owned(), 2)].into(),
         allocated_objects: 5,
         allocated_bytes: 80,

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use gclab_runtime::events::{Event, Events};
+use gclab_runtime::events::{EventLog, Events};
 use gclab_runtime::mutator::Allocated;
 use gclab_runtime::profile::Counts;
 use gclab_runtime::{Barrier, Heap, Mutator};
@@ -31,7 +31,7 @@ pub struct Outcome {
     /// What the threads counted for a profile.
     pub counts: Counts,
     /// The collector's events, cut to that time and timed from its start.
-    pub events: Vec<Event>,
+    pub events: EventLog,
 }
 
 /// Why a thread unwound: a panic, [`OutOfMemory`](gclab_runtime::collector::OutOfMemory) or
@@ -111,6 +111,6 @@ fn gather(threads: Vec<(Checksum, Tally)>, gate: &Gate<'_>, events: &Events) -> 
         latencies: total.latencies,
         allocated: total.allocated,
         counts: total.counts,
-        events: events.snapshot().into_iter().filter_map(|event| event.within(from.wall..to.wall)).collect(),
+        events: events.within(from.wall..to.wall),
     }
 }

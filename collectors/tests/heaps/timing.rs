@@ -78,7 +78,7 @@ fn assert_pauses_fit<B: Barrier>(heap: &Heap<B>) {
         let options = Options::default().with("size", 60).with("ops", 300).with("warmup", 30);
         let Outcome { events, wall, .. } = run::<Trees, _>(heap, options, 3);
         let mut end = Duration::ZERO;
-        for event in events {
+        for event in events.iter() {
             let EventKind::Pause(length) = event.kind else { continue };
             assert!(event.start >= end, "{event:?} begins before {end:?}");
             (end, pauses) = (event.start + length, pauses + 1);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use gclab_runtime::events::{Event, EventKind};
+use gclab_runtime::events::{Event, EventKind, EventLog};
 use gclab_runtime::pause::{HEAP_USED, REACH};
 
 /// A pause has the first of these names whose sign is in the lines of its safepoint.
@@ -47,7 +47,7 @@ const EVACUATION_FAILURES: &str = "evacuation_failures";
 const ALLOCATION_STALLS: &str = "allocation_stalls";
 
 /// The events within `span`, timed from its start, and the sums of their counts.
-pub fn read(log: &str, span: &Range<Duration>) -> Result<(Vec<Event>, BTreeMap<String, u64>)> {
+pub fn read(log: &str, span: &Range<Duration>) -> Result<(EventLog, BTreeMap<String, u64>)> {
     let mut reader = Reader::default();
     for line in log.lines() {
         if let Some((time, text)) = line.strip_prefix('[').and_then(|line| line.split_once("] "))
@@ -60,6 +60,7 @@ pub fn read(log: &str, span: &Range<Duration>) -> Result<(Vec<Event>, BTreeMap<S
     // run without pauses.
     ensure!(reader.last_safepoint >= span.end, "the JVM's log lacks its last safepoint; is the disk full?");
     let events: Vec<_> = reader.events.into_iter().filter_map(|event| event.within(span.clone())).collect();
+    let events = EventLog::from(events);
     let names = COLLECTIONS.iter().map(|&(_, name)| name).chain([EVACUATION_FAILURES, ALLOCATION_STALLS]);
     let counters = crate::lab::counters(names, &events);
     Ok((events, counters))

@@ -132,7 +132,7 @@ impl Results {
         let ((metrics, histograms), stem) =
             (run.measure(), self.folder.invocation_stem(settings, invocation));
         histograms.write(&stem, Duration::from_nanos(metrics.wall_ns)).unwrap();
-        trace::write_events(&stem, &run.events).unwrap();
+        trace::write_events(&stem, run.events.clone()).unwrap();
         let record = Record {
             format: FORMAT,
             settings: settings.clone(),

@@ -1,10 +1,18 @@
 //! The one stream that pauses, phases, stalls and counts go to. Every figure about a collector
 //! derives from it. It is outside [`Memory`](crate::memory::Memory), since no protocol reads it.
 
+mod log;
+
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+
+pub use log::EventLog;
+
+/// How many events gather in memory before they go to a file. Most runs have fewer.
+const CHUNK: usize = 1 << 14;
 
 /// Something that a collector did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,10 +82,47 @@ impl LocalCount {
     }
 }
 
-/// A heap's events, buffered in memory.
+/// A heap's events.
 pub struct Events {
     origin: Instant,
-    buffer: Mutex<Vec<Event>>,
+    buffer: Mutex<Buffer>,
+}
+
+#[derive(Default)]
+struct Buffer {
+    /// The earlier events, unless the writer has them.
+    earlier: EventLog,
+    writer: Option<JoinHandle<EventLog>>,
+    latest: Vec<Event>,
+}
+
+impl Buffer {
+    /// A thread of its own does the writing, so that no pause or mutator waits for a disk.
+    #[cold]
+    fn spill(&mut self) {
+        let (earlier, previous) = (std::mem::take(&mut self.earlier), self.writer.take());
+        let chunk = std::mem::replace(&mut self.latest, Vec::with_capacity(CHUNK));
+        self.writer = Some(thread::spawn(move || {
+            let mut log = previous.map_or(earlier, joined);
+            log.latest.extend(chunk);
+            // With no room on the disk, they stay in memory.
+            _ = log.spill();
+            log
+        }));
+    }
+
+    fn log(&mut self) -> EventLog {
+        if let Some(writer) = self.writer.take() {
+            self.earlier = joined(writer);
+        }
+        let mut log = self.earlier.clone();
+        log.latest.extend_from_slice(&self.latest);
+        log
+    }
+}
+
+fn joined(writer: JoinHandle<EventLog>) -> EventLog {
+    writer.join().expect("the writer of events does not panic")
 }
 
 impl Default for Events {
@@ -115,7 +160,13 @@ impl Events {
 
     /// The events so far, in the order in which they ended.
     pub fn snapshot(&self) -> Vec<Event> {
-        self.buffer().clone()
+        let log = self.buffer().log();
+        log.iter().collect()
+    }
+
+    /// Their parts that lie in `span`, timed from the start of that.
+    pub fn within(&self, span: Range<Duration>) -> EventLog {
+        self.buffer().log().within(span)
     }
 
     pub(crate) fn timed<R>(
@@ -131,10 +182,44 @@ impl Events {
     }
 
     pub(crate) fn record(&self, event: Event) {
-        self.buffer().push(event);
+        let mut buffer = self.buffer();
+        buffer.latest.push(event);
+        if buffer.latest.len() == CHUNK {
+            buffer.spill();
+        }
     }
 
-    fn buffer(&self) -> MutexGuard<'_, Vec<Event>> {
+    fn buffer(&self) -> MutexGuard<'_, Buffer> {
         self.buffer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn made_up(index: usize) -> Event {
+        let (time, amount) = (Duration::from_nanos(index as u64), u64::MAX - index as u64);
+        let kinds = [EventKind::Pause, EventKind::Phase, EventKind::Stall].map(|kind| kind(time * 3));
+        let kind = [&kinds[..], &[EventKind::Count(amount), EventKind::Level(amount)]].concat()[index % 5];
+        Event {
+            cause: [None, Some("timer"), Some("mark")][index % 3],
+            slowest: index.is_multiple_of(7).then(|| format!("mutator-{}", index % 300).into()),
+            ..Event::new(["mark", "", "young", "heap_used"][index % 4], time * 10, kind)
+        }
+    }
+
+    #[test]
+    fn a_long_stream_leaves_memory_and_comes_back_whole() {
+        let (events, all) = (Events::default(), (0..4 * CHUNK + 5).map(made_up).collect::<Vec<_>>());
+        let (first, rest) = all.split_at(2 * CHUNK + 1);
+        let span = Duration::from_micros(1)..Duration::from_micros(300);
+        first.iter().for_each(|event| events.record(event.clone()));
+        let early = events.within(span.clone());
+        rest.iter().for_each(|event| events.record(event.clone()));
+
+        assert!(events.snapshot() == all);
+        assert!(early.iter().eq(first.iter().filter_map(|event| event.clone().within(span.clone()))));
+        assert_eq!(events.within(span).latest.len(), 5);
     }
 }
