@@ -14,7 +14,7 @@ use super::{Event, EventKind};
 /// The start, the length or amount, the kind, and the numbers of the name, cause and slowest thread.
 type Record = [[u8; 8]; 6];
 
-/// How many records are read at once.
+/// How many records are read or written at once.
 const BLOCK: usize = 1024;
 
 /// Events in the order in which they ended.
@@ -57,10 +57,13 @@ impl EventLog {
             Some(file) => file,
             None => self.file.insert(tempfile::tempfile()?.into()),
         };
-        let encode = |event| encode(event, &mut self.names, &mut self.threads);
-        let records: Vec<Record> = self.latest.iter().map(encode).collect();
-        file.write_all_at(records.as_flattened().as_flattened(), offset(self.in_file))?;
-        self.in_file += std::mem::take(&mut self.latest).len();
+        for (first, block) in (self.in_file..).step_by(BLOCK).zip(self.latest.chunks(BLOCK)) {
+            let encode = |event| encode(event, &mut self.names, &mut self.threads);
+            let records: Vec<Record> = block.iter().map(encode).collect();
+            file.write_all_at(records.as_flattened().as_flattened(), offset(first))?;
+        }
+        self.in_file += self.latest.len();
+        self.latest.clear();
         Ok(())
     }
 

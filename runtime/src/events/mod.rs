@@ -97,32 +97,36 @@ struct Buffer {
 }
 
 impl Buffer {
-    /// A thread of its own does the writing, so that no pause or mutator waits for a disk.
+    /// A thread of its own does the writing, so that only a disk that falls a whole chunk behind holds anything up.
     #[cold]
     fn spill(&mut self) {
-        let (earlier, previous) = (std::mem::take(&mut self.earlier), self.writer.take());
-        let chunk = std::mem::replace(&mut self.latest, Vec::with_capacity(CHUNK));
+        self.await_writer();
+        let mut log = std::mem::take(&mut self.earlier);
+        // Two vectors take turns, since the allocator would keep freed ones for each thread.
+        if log.latest.is_empty() {
+            std::mem::swap(&mut log.latest, &mut self.latest);
+        } else {
+            log.latest.append(&mut self.latest);
+        }
         self.writer = Some(thread::spawn(move || {
-            let mut log = previous.map_or(earlier, joined);
-            log.latest.extend(chunk);
             // With no room on the disk, they stay in memory.
             _ = log.spill();
             log
         }));
     }
 
-    fn log(&mut self) -> EventLog {
+    fn await_writer(&mut self) {
         if let Some(writer) = self.writer.take() {
-            self.earlier = joined(writer);
+            self.earlier = writer.join().expect("the writer of events does not panic");
         }
+    }
+
+    fn log(&mut self) -> EventLog {
+        self.await_writer();
         let mut log = self.earlier.clone();
         log.latest.extend_from_slice(&self.latest);
         log
     }
-}
-
-fn joined(writer: JoinHandle<EventLog>) -> EventLog {
-    writer.join().expect("the writer of events does not panic")
 }
 
 impl Default for Events {
@@ -182,9 +186,11 @@ impl Events {
     }
 
     pub(crate) fn record(&self, event: Event) {
+        // A pause is recorded when it is over, so starting the writer then lengthens none.
+        let limit = if matches!(event.kind, EventKind::Pause(_)) { CHUNK } else { 2 * CHUNK };
         let mut buffer = self.buffer();
         buffer.latest.push(event);
-        if buffer.latest.len() == CHUNK {
+        if buffer.latest.len() >= limit {
             buffer.spill();
         }
     }
@@ -220,6 +226,6 @@ mod tests {
 
         assert!(events.snapshot() == all);
         assert!(early.iter().eq(first.iter().filter_map(|event| event.clone().within(span.clone()))));
-        assert_eq!(events.within(span).latest.len(), 5);
+        assert!(events.within(span).latest.len() < 2 * CHUNK);
     }
 }
