@@ -66,7 +66,8 @@ impl<M: Memory> GarbageFirst<M> {
             };
             let taken = free - state.table.free_count();
             let is_counted = !is_humongous || state.policy.has_candidates();
-            (buffer, taken, taken > 0 && state.policy.took_regions(if is_counted { taken } else { 0 }))
+            let counted = if is_counted { taken } else { 0 };
+            (buffer, taken, taken > 0 && state.policy.took_regions(counted, state.old_growth))
         });
         if should_refine {
             self.refinement.request();

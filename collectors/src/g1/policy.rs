@@ -21,6 +21,9 @@ const MIN_EDEN: f64 = 0.01;
 const MAX_EDEN: f64 = 0.6;
 const RESERVE: f64 = 0.05;
 const MAX_BACK_OFF: usize = 32;
+/// Only refinement empties a barrier's queue. So it runs, whether it pays or not, when this many heaps' worth
+/// of regions have become old without it.
+const MAX_UNREFINED: usize = 4;
 const MIXED_PAUSES: usize = 8;
 
 /// An old region that is worth evacuating.
@@ -63,6 +66,8 @@ pub struct Policy {
     /// Those of the last pause that refinement could have spared it.
     idle_cards: usize,
     has_refined: bool,
+    /// How many regions had become old at the last refinement.
+    refined_growth: usize,
     /// How many pauses go by without refinement, and how many more must. Where mutators dirty cards
     /// again as fast as they are refined, it only takes their processor.
     back_off: usize,
@@ -90,6 +95,7 @@ impl Policy {
             pending_cards: Estimate::new(0.0),
             idle_cards: 0,
             has_refined: false,
+            refined_growth: 0,
             back_off: 0,
             resting: 0,
             candidates: Vec::new(),
@@ -115,13 +121,20 @@ impl Policy {
         self.eden_taken < self.eden_target || !self.has_generations && !self.has_candidates()
     }
 
-    /// Counts regions that mutators have taken. Returns whether it is time to refine.
-    pub fn took_regions(&mut self, count: usize) -> bool {
+    /// Counts regions that mutators have taken, when `old_growth` have ever become old. Returns whether it is time to
+    /// refine.
+    pub fn took_regions(&mut self, count: usize, old_growth: usize) -> bool {
         self.eden_taken += count;
         let is_worth_it = self.idle_cards as f64 * self.card_cost.mean > self.budget() / 8.0;
         let is_time = is_worth_it && self.resting == 0 && self.eden_taken == self.eden_target.div_ceil(2);
         self.has_refined |= is_time;
-        is_time || self.refines_eagerly
+        let is_due = is_time
+            || self.refines_eagerly
+            || old_growth - self.refined_growth > MAX_UNREFINED * self.regions;
+        if is_due {
+            self.refined_growth = old_growth;
+        }
+        is_due
     }
 
     /// How many granules survivors may fill.
@@ -246,5 +259,17 @@ impl Policy {
             chosen.extend(self.candidates.pop());
         }
         chosen
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refinement_that_never_pays_still_runs_now_and_then() {
+        let mut policy = Policy::new(100, 1_000, &Options::default());
+        let refining: Vec<_> = (1..1_000).filter(|&old_growth| policy.took_regions(1, old_growth)).collect();
+        assert_eq!(refining, [401, 802]);
     }
 }

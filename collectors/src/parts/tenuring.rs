@@ -24,7 +24,9 @@ impl Tenuring {
 
     /// How many granules of a survivor space of that `size` are worth filling.
     pub fn room(&self, size: usize) -> usize {
-        if self.is_futile { size / SAMPLE } else { size }
+        // A handful of survivors says little, and costs little.
+        let are_many = self.survivors.iter().sum::<usize>() > size / SAMPLE / 4;
+        if self.is_futile && are_many { size / SAMPLE } else { size }
     }
 
     /// The age from which objects are promoted: the first at which the survivors fill half their `room`.
