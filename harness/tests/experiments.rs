@@ -121,7 +121,7 @@ fn entries_that_differ_only_in_their_minimum_are_told_apart() {
 workloads: trees
 heap: 3x";
     let expected =
-        ["25%", "10%"].map(|young| format!("mark-sweep min_heap_collector=serial young={young} | trees"));
+        ["0.25", "0.1"].map(|young| format!("mark-sweep min_heap_collector=serial young={young} | trees"));
     assert_eq!(labels(text), expected);
     assert_eq!(experiment(text).unwrap().runs.search_of, [(1, 0), (2, 1)].into());
 }
