@@ -55,6 +55,13 @@ fn a_spent_budget_or_an_idle_barrier_is_inconclusive() {
 }
 
 #[test]
+fn smaller_bounds_need_no_path_that_is_not_the_barriers() {
+    desk()
+        .gclab("verify satb --objects 2 --fields 2 --operations 2 --max-scenarios 200")
+        .expect(0, &["satb: safe"]);
+}
+
+#[test]
 fn weakening_finds_the_fences_of_a_safe_region() {
     let phrases = ["NEEDED: SeqCst Fence (runtime/src/safepoint.rs", "NEEDED: Acquire Load"];
     desk().gclab("verify safe-region --weaken").expect(0, &phrases);

@@ -204,8 +204,12 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
     fn first_piece(&mut self, task: Task, slots: Slots<M>) -> Slots<M> {
         let (first, mut end) = (task.first_slot as usize, slots.len().min(task.end_slot as usize));
         while end - first > Self::PIECE {
-            M::cover(HALVED, end - first > Self::PART);
-            let split = first + if end - first > Self::PART { (end - first) / 2 } else { Self::PIECE };
+            let split = if end - first > Self::PART {
+                M::cover(HALVED, true);
+                first.midpoint(end)
+            } else {
+                first + Self::PIECE
+            };
             self.tasks.push(Task { first_slot: split as u32, end_slot: end as u32, ..task });
             end = split;
         }
