@@ -11,15 +11,19 @@ pub fn describe() -> Host {
     let wanted = RefreshKind::nothing()
         .with_cpu(CpuRefreshKind::nothing())
         .with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system = System::new_with_specifics(wanted);
+    let system = System::new_with_specifics(wanted).expect("sysinfo supports Linux");
     Host {
-        name: System::host_name(),
-        system: System::long_os_version(),
-        kernel: System::kernel_version(),
+        name: name(),
+        system: System::long_os_version().ok(),
+        kernel: System::kernel_version().ok(),
         processor: system.cpus().first().map(|cpu| cpu.brand().to_owned()),
         cores: thread::available_parallelism().map_or(1, NonZero::get),
         memory_bytes: system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory),
     }
+}
+
+pub(crate) fn name() -> Option<String> {
+    System::host_name().ok()
 }
 
 /// The most memory that this process has had resident, where Linux tells. `getrusage` would not do: its

@@ -59,7 +59,7 @@ impl Series {
         records.sort_by_key(|record| record.invocation);
         ensure!(
             records.iter().all(|record| record.settings == *settings)
-                && records.windows(2).all(|pair| pair[0].invocation != pair[1].invocation),
+                && records.array_windows().all(|[one, next]| one.invocation != next.invocation),
             "runs.jsonl has runs of configuration {} that are repeated or belong to another campaign",
             settings.configuration
         );

@@ -1,5 +1,6 @@
 //! Every way for an exploration to end early: none may look like a pass, abort, leak or print.
 
+use std::assert_matches;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::Command;
 use std::rc::Rc;
@@ -147,8 +148,8 @@ fn a_destructor_that_waits_forever_spoils_only_its_os_thread<E: Engine>() {
         (outcome, explore::<E>(Limits::default(), &mut race::<E>))
     });
     let (first, next) = spoiled.join().unwrap();
-    assert!(matches!(&first, Outcome::Failed { message, .. } if message.ends_with("first")), "{first:?}");
-    assert!(matches!(next, Outcome::Incomplete { .. }), "{next:?}");
+    assert_matches!(first, Outcome::Failed { message, .. } if message.ends_with("first"));
+    assert_matches!(next, Outcome::Incomplete { .. });
 }
 
 fn the_execution_budget_is_exact<E: Engine>() {

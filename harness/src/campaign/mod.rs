@@ -124,7 +124,7 @@ fn invoke(runner: &mut Runner<'_>, settings: &Settings, invocation: u64, folder:
         // Or a loss of power could leave a record without its histograms.
         trace::sync(&stem)?;
     }
-    let (settings, host) = (settings.clone(), sysinfo::System::host_name());
+    let (settings, host) = (settings.clone(), crate::host::name());
     Ok(Record {
         format: FORMAT,
         settings,

@@ -51,7 +51,7 @@ impl Control {
 }
 
 fn watch(threads: usize) -> Noise {
-    let mut noise = Noise { host: sysinfo::System::host_name(), started: super::now(), ..Noise::default() };
+    let mut noise = Noise { host: crate::host::name(), started: super::now(), ..Noise::default() };
     let (cores, begun) = (Cores::default(), AtomicUsize::new(0));
     let watcher = || {
         cores.take_one();

@@ -13,7 +13,7 @@ const MAX_THREADS: u64 = 1024;
 /// The key of the time that an invocation's process may live.
 pub const TIMEOUT: &str = "timeout";
 /// That time, unless it is given.
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 
 /// The workloads' setting that may be a share of what the slowest collector sustains.
 pub(crate) const RATE: &str = "rate";

@@ -120,7 +120,7 @@ impl Axis {
             *text = short(*value);
         }
         let smallest_step = |place: fn(f64) -> f64| {
-            let steps = ticks.windows(2).map(|pair| place(pair[1].0) - place(pair[0].0));
+            let steps = ticks.array_windows().map(|[low, high]| place(high.0) - place(low.0));
             steps.clone().fold(f64::INFINITY, f64::min) / steps.sum::<f64>()
         };
         let (low, high) = bounds(ticks.iter().map(|tick| tick.0)).unwrap_or((0.0, 1.0));
@@ -176,7 +176,7 @@ mod tests {
         ) {
             for axis in [Axis::linear("", unit, values.clone()), Axis::log("", unit, values.clone())] {
                 prop_assert!(axis.low < axis.high && (2..30).contains(&axis.ticks.len()), "{axis:?}");
-                prop_assert!(axis.ticks.windows(2).all(|pair| pair[0].1 != pair[1].1), "{axis:?}");
+                prop_assert!(axis.ticks.array_windows().all(|[low, high]| low.1 != high.1), "{axis:?}");
                 let range = axis.low * 0.999..=axis.high * 1.001;
                 prop_assert!(values.iter().all(|value| *value == 0.0 || range.contains(value)), "{axis:?}");
             }

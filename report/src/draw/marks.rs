@@ -141,10 +141,8 @@ fn along(line: &[Point], turn: f64) -> Vec<Point> {
     let (Some(first), Some(last)) = (line.first(), line.last()) else { return Vec::new() };
     let place = |index: usize| {
         let x = first.0 + (last.0 - first.0) * (index as f64 + turn) / MARKERS_PER_CURVE as f64;
-        let pair = line.windows(2).find(|pair| pair[0].0 <= x && x < pair[1].0);
-        pair.map_or(*last, |pair| {
-            (x, pair[0].1 + (pair[1].1 - pair[0].1) * (x - pair[0].0) / (pair[1].0 - pair[0].0))
-        })
+        let pair = line.array_windows().find(|[from, to]| from.0 <= x && x < to.0);
+        pair.map_or(*last, |[from, to]| (x, from.1 + (to.1 - from.1) * (x - from.0) / (to.0 - from.0)))
     };
     (0..MARKERS_PER_CURVE).map(place).collect()
 }

@@ -133,7 +133,7 @@ pub fn occupancy(arrangement: &Arrangement<'_>) -> Chart {
             Some(_) if outline.is_empty() => Some("no readings".to_owned()),
             run => run.filter(|run| run.invocation != 1).map(|run| format!("run {}", run.invocation)),
         };
-        let limit = Some(member.series.settings.heap_bytes as f64).filter(|_| !outline.is_empty());
+        let limit = (!outline.is_empty()).then_some(member.series.settings.heap_bytes as f64);
         Strip { style: member.style, caption: member.caption(fact.into_iter().collect()), outline, limit }
     };
     let plots = arrangement.facets.iter().flat_map(|facet| {

@@ -36,7 +36,7 @@ pub fn render(results: &Results, tables: &[&Table<'_>]) -> Result<Vec<u8>> {
 /// The fields before a row's numbers and after them, each with its name.
 fn context(results: &Results, table: &Table<'_>, row: &Row<'_>) -> [Vec<(String, String)>; 2] {
     let series = row.series[0];
-    let only = Some(series).filter(|_| table.panel.is_some());
+    let only = table.panel.is_some().then_some(series);
     let baseline = results.baseline(series).map_or("", |baseline| &baseline.settings.label);
     let before = [
         Some(("configuration", only.map(|it| it.settings.configuration.to_string()).unwrap_or_default())),

@@ -10,7 +10,7 @@
 //!     Tso::concurrently(&mut [&mut || increment(), &mut || increment()]);
 //!     if count.load(Relaxed) == 2 { Ok(()) } else { Err("an increment was lost".into()) }
 //! });
-//! assert!(matches!(exploration.outcome, Outcome::Failed { .. }));
+//! std::assert_matches!(exploration.outcome, Outcome::Failed { .. });
 //! ```
 //!
 //! Every model thread is a coroutine (`fiber`). Its `Memory` calls (`model`, `monitor`, `deque`) become
