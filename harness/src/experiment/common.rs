@@ -26,6 +26,9 @@ pub const MIN_HEAP_COLLECTOR: &str = "min_heap_collector";
 /// That collector, unless it is given.
 pub const DEFAULT_MIN_HEAP_COLLECTOR: &str = "serial";
 
+/// The key of the workloads: at the top all of them, and in a collector's entry those that it runs.
+pub(crate) const WORKLOADS: &str = "workloads";
+
 /// The key of a barrier that rides on a collector to have its cost measured.
 pub const MEASURE: &str = "measure";
 /// Stands for no such barrier, so that a sweep can hold its own baseline.

@@ -1,13 +1,15 @@
 //! Reads an experiment file into configurations that are known to be able to run.
 //!
 //! `yaml` builds a tree with lines; `sweep` multiplies the lists of each collector and workload; `plan`
-//! pairs those, labels them and has `fit` check them; `stray` explains any key that nothing read.
+//! pairs those as `pairing` says, labels them and has `fit` check them; `stray` explains any key that
+//! nothing read.
 
 pub mod common;
 mod error;
 pub(crate) mod fit;
 mod labels;
 mod minimum;
+mod pairing;
 mod plan;
 mod presentation;
 mod schema;
@@ -92,7 +94,7 @@ impl Experiment {
         let top = &Section::new(document.line, fields);
         let name = top.get("name").map(|field| value::caption(&field.value, "name")).transpose()?;
         let collectors = entries(top, "collectors", |entry| sweep::collectors(lab, entry, top))?;
-        let workloads = entries(top, "workloads", |entry| sweep::workloads(lab, entry, top))?;
+        let workloads = entries(top, common::WORKLOADS, |entry| sweep::workloads(lab, entry, top))?;
         let presentation = presentation::read(top)?;
         let runs = Plan { lab, host, top, collectors, workloads }.runs()?;
         presentation::check(&presentation, top, &runs.configurations)?;

@@ -1,4 +1,4 @@
-//! Pairs every collector with every workload, and checks that each pair can run.
+//! Pairs collectors with workloads, and checks that each pair can run.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use super::common::{
 use super::error::{Mistake, Result};
 use super::labels::{self, Draft};
 use super::minimum::Finder;
+use super::pairing::{Pairing, label_stands_for_settings};
 use super::scope::{Scope, Section};
 use super::sweep::{self, Variant};
 use super::{Runs, fit, stray, value};
@@ -87,9 +88,10 @@ impl Plan<'_> {
 
     fn candidates<'a>(&'a self, finders: &'a [Finder]) -> Result<Vec<Candidate<'a>>> {
         let (mut candidates, mut runs) = (Vec::new(), 0);
-        let row_keys = self.row_keys();
+        let (row_keys, pairing) = (self.row_keys(), Pairing::new(&self.collectors, &self.workloads)?);
         for (_, workload_entry, workload) in variants(&self.workloads) {
-            for (origin, collector_entry, collector) in variants(&self.collectors) {
+            let collectors = variants(&self.collectors).filter(|it| pairing.pairs(it.0, workload.title()));
+            for (origin, collector_entry, collector) in collectors {
                 let (entries, finder) = ([collector_entry, workload_entry], &finders[origin]);
                 let scope = Scope { entries: &entries, top: self.top };
                 let timeout_ns = nanoseconds(timeout(scope)?);
@@ -109,7 +111,9 @@ impl Plan<'_> {
                         shared.facts.into_iter().partition(|(key, _)| row_keys.contains(key));
                     let found_by = |_| (MIN_HEAP_COLLECTOR, format!("{MIN_HEAP_COLLECTOR}={}", finder.label));
                     row.extend(settings.heap_multiple.map(found_by));
-                    let (label, workload_label) = (draft(collector, row), draft(workload, panel));
+                    let group = label_stands_for_settings(collector_entry).then_some(origin);
+                    let (label, workload_label) =
+                        (Draft { group, ..draft(collector, row) }, draft(workload, panel));
                     candidates.push(Candidate {
                         settings,
                         entries,
@@ -204,8 +208,7 @@ fn variants(entries: &[Entry]) -> impl Iterator<Item = (usize, &Section, &Varian
 }
 
 pub fn draft(variant: &Variant, shared: Vec<(&'static str, String)>) -> Draft {
-    let base = variant.label.clone().unwrap_or_else(|| variant.name.to_owned());
-    Draft { base, facts: [variant.facts.clone(), shared].concat() }
+    Draft { base: variant.title().to_owned(), facts: [variant.facts.clone(), shared].concat(), group: None }
 }
 
 fn timeout(scope: Scope<'_>) -> Result<Duration> {

@@ -10,7 +10,7 @@ use gclab_runtime::stack::ROOTS;
 use serde_json::{Value, json};
 
 use super::common::{
-    self, ACTIVE, HEAP, INVOCATIONS, MEASURE, MIN_HEAP_COLLECTOR, NO_RIDER, PROFILE, RATE, TIMEOUT,
+    self, ACTIVE, HEAP, INVOCATIONS, MEASURE, MIN_HEAP_COLLECTOR, NO_RIDER, PROFILE, RATE, TIMEOUT, WORKLOADS,
 };
 use crate::catalog;
 use crate::lab::Lab;
@@ -65,17 +65,24 @@ pub fn schema(lab: &dyn Lab, host: &Host) -> Value {
     let of_collectors = with_barriers(shared.clone(), lab).with(MIN_HEAP_COLLECTOR, finder);
     let top = (of_collectors.clone().with_settings_of(&collectors).with_settings_of(&workloads))
         .with("name", described("names the result folder", caption()))
-        .with("collectors", described("each runs on every workload", one_or_more(reference("collector"))))
-        .with("workloads", described("the programs to run", one_or_more(reference("workload"))))
+        .with(
+            "collectors",
+            described(
+                "each runs on every workload, unless it names some",
+                one_or_more(reference("collector")),
+            ),
+        )
+        .with(WORKLOADS, described("the programs to run", one_or_more(reference("workload"))))
         .with("baseline", described("what ratios refer to", selector()))
         .with("figures", described("beside those that every report has", one_or_more(figure())))
         .with("logs", described("write a log in HotSpot's format for each invocation", flag()))
         .with("timelines", described("write a timeline for each invocation", flag()));
-    let mut schema = top.mapping(&["collectors", "workloads"]);
+    let mut schema = top.mapping(&["collectors", WORKLOADS]);
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = "gclab experiment".into();
+    let chosen = described("the labels or names of the workloads that it runs", one_or_more(caption()));
     schema["definitions"] = json!({
-        "collector": entry(&collectors, &of_collectors),
+        "collector": entry(&collectors, &of_collectors.with(WORKLOADS, chosen)),
         "workload": entry(&workloads, &shared),
     });
     schema

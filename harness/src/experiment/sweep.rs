@@ -29,6 +29,11 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// Its label as the file gives it, or else its name.
+    pub fn title(&self) -> &str {
+        self.label.as_deref().unwrap_or(self.name)
+    }
+
     /// Changes the value that a label would show for `key`.
     pub fn restate(&mut self, key: &str, value: &str) {
         for (_, words) in self.facts.iter_mut().filter(|(own, _)| *own == key) {

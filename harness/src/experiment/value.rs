@@ -78,11 +78,13 @@ pub fn caption(node: &Node, key: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
-fn position(node: &Node, key: &str, what: &str, names: &[&str]) -> Result<usize> {
+pub fn position(node: &Node, key: &str, what: &str, names: &[&str]) -> Result<usize> {
     let text = node.text(key)?;
     let plain = |name: &str| name.to_lowercase().replace('_', "-");
     let wanted = plain(text);
-    let found = names.iter().position(|name| plain(name) == wanted);
+    // Labels may differ in nothing but their case.
+    let exact = names.iter().position(|name| *name == text);
+    let found = exact.or_else(|| names.iter().position(|name| plain(name) == wanted));
     found.ok_or_else(|| Mistake::at(node.line, unknown(what, text, names)))
 }
 
