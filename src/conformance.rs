@@ -61,12 +61,15 @@ impl Suite {
     /// # Panics
     /// If a collector or barrier can run in no combination, since it would pass untested.
     pub fn new<B: BarrierList, W: WorkloadList>(registry: Registry<B, W>) -> Self {
-        // A constant condition, so that it is not compiled a second time.
-        let lab: Box<dyn Lab> = if const { W::HAS_RANDOM_PROGRAM } {
-            Box::new(registry)
-        } else {
-            Box::new(registry.workload::<RandomProgram>())
+        // Chosen within a constant, so that it is not instantiated a second time.
+        let complete: fn(Registry<B, W>) -> Box<dyn Lab> = const {
+            if W::HAS_RANDOM_PROGRAM {
+                |registry| Box::new(registry)
+            } else {
+                |registry| Box::new(registry.workload::<RandomProgram>())
+            }
         };
+        let lab = complete(registry);
         Self { subjects: subject::all(&*lab), lab }
     }
 

@@ -176,14 +176,22 @@ impl<B: Barrier, Rest: BarrierList> BarrierList for (B, Rest) {
 
     fn visit_sets_with<New: Barrier>(visitor: &mut impl SetVisitor) {
         Rest::visit_sets_with::<New>(visitor);
-        // Constant conditions, so that no code is generated for a pair that cannot run.
-        if const { Contract::paired(New::CONTRACT, B::CONTRACT).is_some() } {
-            visitor.visit::<Pair<New::On<Native>, B::On<Native>>>();
-        }
-        if const { Contract::paired(B::CONTRACT, New::CONTRACT).is_some() } {
-            visitor.visit::<Pair<B::On<Native>, New::On<Native>>>();
-        }
+        visit_pair::<New::On<Native>, B::On<Native>, _>(visitor);
+        visit_pair::<B::On<Native>, New::On<Native>, _>(visitor);
     }
+}
+
+/// Visits the pair if it can run.
+fn visit_pair<First: Barrier, Second: Barrier<Memory = First::Memory>, V: SetVisitor>(visitor: &mut V) {
+    // Chosen within a constant, since the compiler instantiates even what stands behind `if const { false }`,
+    // to look for errors. Most pairs cannot run, and each would cost it every workload.
+    let visit: fn(&mut V) = const {
+        match Contract::paired(First::CONTRACT, Second::CONTRACT) {
+            Some(_) => V::visit::<Pair<First, Second>>,
+            None => |_| {},
+        }
+    };
+    visit(visitor);
 }
 
 /// The workloads of a [`Registry`], as nested pairs.
