@@ -66,37 +66,26 @@ fn a_repeated_configuration_runs_once_unless_it_has_its_own_label() {
 }
 
 #[test]
-fn a_collector_runs_only_the_workloads_that_it_names() {
-    let text = "collectors: [serial, {name: mark-sweep, workloads: [Trees, big]}]
-workloads: [trees, cache, {name: cache, label: big, ops: [5, 6]}, {name: cache, label: Big, ops: 7}]";
-    let of_the_second: Vec<_> = labels(text).into_iter().filter(|it| !it.starts_with("serial")).collect();
-    assert_eq!(of_the_second, ["trees", "big ops=5", "big ops=6"].map(|it| format!("mark-sweep | {it}")));
-    assert_eq!(labels(text).len(), 8);
-    refused(&text.replace("Trees", "tres"), 1, "did you mean `trees`");
-    refused(&text.replace("[Trees, big]", "[]"), 1, "empty list");
-    refused("collectors: {name: serial, workloads: trees}\nworkloads:\n- trees\n- cache", 4, "no collector");
-}
-
-#[test]
-fn a_label_stands_for_the_settings_that_each_workload_gets() {
+fn entries_that_share_a_label_divide_the_workloads() {
     let text = "collectors:
-- {name: serial, label: tuned, young: 0.1, workloads: trees}
-- {name: serial, label: tuned, young: 0.5, workloads: cache}
-workloads: [trees, cache]";
-    assert_eq!(labels(text), ["tuned | trees", "tuned | cache"]);
-    let young = parse(text).unwrap().into_iter().map(|it| it.collector_options["young"].clone());
-    assert_eq!(young.collect::<Vec<_>>(), [0.1, 0.5].map(Scalar::Fraction));
-    assert_eq!(
-        labels(&text.replace("0.5", "[0.4, 0.5]"))[1..],
-        ["tuned young=0.4 | cache", "tuned young=0.5 | cache"]
-    );
-    assert_eq!(
-        labels(&text.replace("label: tuned,", "")),
-        ["serial young=0.1 | trees", "serial young=0.5 | cache"]
-    );
-    for overlap in [", workloads: [cache, trees]", ""] {
-        refused(&text.replace(", workloads: cache", overlap), 3, "already runs `trees`, on line 2");
-    }
+- {name: serial, label: tuned, young: 0.1, workloads: [Trees, Big]}
+- mark-sweep
+- {name: serial, label: tuned, young: 0.5, workloads: big}
+workloads: [trees, {name: cache, label: big}, {name: cache, label: Big, ops: 7}]";
+    let expected = ["trees", "big", "Big"].map(|it| [format!("tuned | {it}"), format!("mark-sweep | {it}")]);
+    assert_eq!(labels(text), expected.concat());
+    let young = parse(text).unwrap().into_iter().filter_map(|mut it| it.collector_options.remove("young"));
+    assert_eq!(young.collect::<Vec<_>>(), [0.1, 0.5, 0.1].map(Scalar::Fraction));
+    let swept = labels(&text.replace("0.5", "[0.4, 0.5]"));
+    assert_eq!(swept[2..4], ["tuned young=0.4 | big", "tuned young=0.5 | big"]);
+
+    refused(&text.replace("Trees", "tres"), 2, "did you mean `trees`");
+    refused(&text.replace("[Trees, Big]", "[]"), 2, "empty list");
+    refused(&text.replace("Trees, ", ""), 2, "no entry `tuned` has `trees`");
+    refused(&text.replace("label: tuned, ", ""), 2, "needs a `label`");
+    refused(&text.replace("workloads: big", "workloads: [big, trees]"), 4, "already runs `trees`, on line 2");
+    refused(&text.replace(", workloads: big", ""), 4, "so this one must too");
+    refused(&text.replace("young: 0.5", "heap: 1g").replace("ops: 7", "heap: 2g"), 5, "give it in one place");
 }
 
 #[test]

@@ -44,6 +44,8 @@ pub struct Suite {
     pub is_open: bool,
     /// What their labels say about heap, rate and the like.
     pub conditions: Vec<String>,
+    /// The label of what their ratios refer to.
+    pub baseline: Option<String>,
 }
 
 impl Results {
@@ -111,6 +113,7 @@ impl Results {
         Suite {
             is_open: series.is_open(),
             conditions: CONDITIONS.into_iter().chain(own).filter_map(take).collect(),
+            baseline: self.baseline(series).map(|baseline| baseline.settings.label.clone()),
         }
     }
 }

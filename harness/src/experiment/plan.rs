@@ -14,7 +14,7 @@ use super::common::{
 use super::error::{Mistake, Result};
 use super::labels::{self, Draft};
 use super::minimum::Finder;
-use super::pairing::{Pairing, label_stands_for_settings};
+use super::pairing::{Pairing, is_partial};
 use super::scope::{Scope, Section};
 use super::sweep::{self, Variant};
 use super::{Runs, fit, stray, value};
@@ -88,10 +88,10 @@ impl Plan<'_> {
 
     fn candidates<'a>(&'a self, finders: &'a [Finder]) -> Result<Vec<Candidate<'a>>> {
         let (mut candidates, mut runs) = (Vec::new(), 0);
-        let (row_keys, pairing) = (self.row_keys(), Pairing::new(&self.collectors, &self.workloads)?);
-        for (_, workload_entry, workload) in variants(&self.workloads) {
-            let collectors = variants(&self.collectors).filter(|it| pairing.pairs(it.0, workload.title()));
-            for (origin, collector_entry, collector) in collectors {
+        let (row_keys, pairing) = (self.row_keys()?, Pairing::new(&self.collectors, &self.workloads)?);
+        for (_, workload_entry, workload) in variants(self.workloads.iter().enumerate()) {
+            let collectors = pairing.collectors(workload).map(|index| (index, &self.collectors[index]));
+            for (origin, collector_entry, collector) in variants(collectors) {
                 let (entries, finder) = ([collector_entry, workload_entry], &finders[origin]);
                 let scope = Scope { entries: &entries, top: self.top };
                 let timeout_ns = nanoseconds(timeout(scope)?);
@@ -111,7 +111,7 @@ impl Plan<'_> {
                         shared.facts.into_iter().partition(|(key, _)| row_keys.contains(key));
                     let found_by = |_| (MIN_HEAP_COLLECTOR, format!("{MIN_HEAP_COLLECTOR}={}", finder.label));
                     row.extend(settings.heap_multiple.map(found_by));
-                    let group = label_stands_for_settings(collector_entry).then_some(origin);
+                    let group = is_partial(collector_entry).then_some(origin);
                     let (label, workload_label) =
                         (Draft { group, ..draft(collector, row) }, draft(workload, panel));
                     candidates.push(Candidate {
@@ -131,11 +131,18 @@ impl Plan<'_> {
 
     /// The common settings that go into a collector's label, and so are compared within one table. The
     /// others go into the workload's label.
-    fn row_keys(&self) -> Vec<&'static str> {
-        let per_collector =
-            |key: &&str| self.collectors.iter().any(|entry| entry.section.peek(key).is_some());
-        let moved = [HEAP.name, THREADS.name, SEED.name].into_iter().filter(per_collector);
-        moved.chain([common::gc_threads(self.host).name, REFERENCES.name, CHECK_HEAP.name]).collect()
+    fn row_keys(&self) -> Result<Vec<&'static str>> {
+        let mut keys = Vec::new();
+        for key in [HEAP.name, THREADS.name, SEED.name] {
+            let [collector, workload] = [&self.collectors, &self.workloads]
+                .map(|entries| entries.iter().map(|it| &it.section).find(|it| it.peek(key).is_some()));
+            // It may not stand in both kinds of entry, even if those two are never paired.
+            let entries: Vec<_> = collector.into_iter().chain(workload).collect();
+            Scope { entries: &entries, top: self.top }.read(key, |_| Ok(()))?;
+            keys.extend(collector.map(|_| key));
+        }
+        keys.extend([common::gc_threads(self.host).name, REFERENCES.name, CHECK_HEAP.name]);
+        Ok(keys)
     }
 
     fn settings(&self, collector: &Variant, workload: &Variant, shared: &Variant) -> Settings {
@@ -175,7 +182,7 @@ impl Plan<'_> {
         for entry in &self.workloads {
             stray::refuse(self.lab, &entry.section, &[])?;
         }
-        let collectors: Vec<_> = variants(&self.collectors).map(|(.., variant)| variant).collect();
+        let collectors: Vec<_> = self.collectors.iter().flat_map(|entry| &entry.variants).collect();
         stray::refuse(self.lab, self.top, &collectors)
     }
 
@@ -202,8 +209,10 @@ pub fn under(collector: &Variant, settings: Settings) -> Settings {
     }
 }
 
-fn variants(entries: &[Entry]) -> impl Iterator<Item = (usize, &Section, &Variant)> {
-    (entries.iter().enumerate())
+fn variants<'a>(
+    entries: impl Iterator<Item = (usize, &'a Entry)>,
+) -> impl Iterator<Item = (usize, &'a Section, &'a Variant)> {
+    entries
         .flat_map(|(index, entry)| entry.variants.iter().map(move |variant| (index, &entry.section, variant)))
 }
 

@@ -65,13 +65,7 @@ pub fn schema(lab: &dyn Lab, host: &Host) -> Value {
     let of_collectors = with_barriers(shared.clone(), lab).with(MIN_HEAP_COLLECTOR, finder);
     let top = (of_collectors.clone().with_settings_of(&collectors).with_settings_of(&workloads))
         .with("name", described("names the result folder", caption()))
-        .with(
-            "collectors",
-            described(
-                "each runs on every workload, unless it names some",
-                one_or_more(reference("collector")),
-            ),
-        )
+        .with("collectors", described("each label runs every workload", one_or_more(reference("collector"))))
         .with(WORKLOADS, described("the programs to run", one_or_more(reference("workload"))))
         .with("baseline", described("what ratios refer to", selector()))
         .with("figures", described("beside those that every report has", one_or_more(figure())))
@@ -80,7 +74,8 @@ pub fn schema(lab: &dyn Lab, host: &Host) -> Value {
     let mut schema = top.mapping(&["collectors", WORKLOADS]);
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = "gclab experiment".into();
-    let chosen = described("the labels or names of the workloads that it runs", one_or_more(caption()));
+    let chosen =
+        described("those that it runs; entries with the same `label` run the others", one_or_more(caption()));
     schema["definitions"] = json!({
         "collector": entry(&collectors, &of_collectors.with(WORKLOADS, chosen)),
         "workload": entry(&workloads, &shared),

@@ -78,13 +78,15 @@ pub fn caption(node: &Node, key: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
-pub fn position(node: &Node, key: &str, what: &str, names: &[&str]) -> Result<usize> {
+/// A name in the spelling by which it is compared.
+pub fn plain(name: &str) -> String {
+    name.to_lowercase().replace('_', "-")
+}
+
+fn position(node: &Node, key: &str, what: &str, names: &[&str]) -> Result<usize> {
     let text = node.text(key)?;
-    let plain = |name: &str| name.to_lowercase().replace('_', "-");
     let wanted = plain(text);
-    // Labels may differ in nothing but their case.
-    let exact = names.iter().position(|name| *name == text);
-    let found = exact.or_else(|| names.iter().position(|name| plain(name) == wanted));
+    let found = names.iter().position(|name| plain(name) == wanted);
     found.ok_or_else(|| Mistake::at(node.line, unknown(what, text, names)))
 }
 

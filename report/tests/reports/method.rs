@@ -76,6 +76,16 @@ fn no_failure_drops_out_of_a_geometric_mean() {
 }
 
 #[test]
+fn a_geometric_mean_has_one_baseline() {
+    let panel = |(baseline, workload, ms)| {
+        [(settings(baseline, workload), runs(&[10.0])), (settings("other", workload), runs(&[ms]))]
+    };
+    let results = Results::new([("a", "x", 20.0), ("a", "y", 80.0), ("b", "z", 1.0)].map(panel).concat());
+    assert!(results.report().contains("geometric mean of x, y\n"));
+    assert_eq!(results.numbers("ratios", "wall_time")[6..], ["1.000", "4.000"]);
+}
+
+#[test]
 fn overhead_divides_by_the_least_time_outside_collection() {
     let configuration = |(label, total, cost): (&str, f64, f64)| {
         let mut run =
