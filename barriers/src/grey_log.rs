@@ -35,7 +35,7 @@ impl<M: Memory> GreyLog<M> {
 
 impl<M: Memory> Marking for GreyLog<M> {
     fn hand_over(&self, marker: &mut dyn MarkWork) {
-        self.0.drain(|objects| marker.shade(objects));
+        self.0.take().into_iter().for_each(|batch| marker.shade_batch(batch));
     }
 
     fn relieve(&self, marker: &mut dyn MarkWork) {

@@ -82,9 +82,15 @@ impl<M: Memory, T: Copy + Send + 'static> Log<M, T> {
         }
     }
 
+    /// Removes the batches that have been handed over.
+    #[track_caller]
+    pub fn take(&self) -> Vec<Vec<T>> {
+        self.0.take()
+    }
+
     /// Removes the batches that have been handed over, and shows each to `visit`.
     #[track_caller]
     pub fn drain(&self, mut visit: impl FnMut(&[T])) {
-        self.0.take().iter().for_each(|batch| visit(batch));
+        self.take().iter().for_each(|batch| visit(batch));
     }
 }

@@ -173,6 +173,11 @@ pub trait MarkWork {
     /// Makes these objects grey if they are white.
     fn shade(&mut self, objects: &[Object]);
 
+    /// Like [`MarkWork::shade`], but it need not copy them.
+    fn shade_batch(&mut self, objects: Vec<Object>) {
+        self.shade(&objects);
+    }
+
     /// Scans these black objects again.
     fn rescan(&mut self, objects: &[Object]);
 

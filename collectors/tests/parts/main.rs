@@ -5,6 +5,7 @@ mod bare;
 mod bitmap;
 mod free_lists;
 mod header;
+mod marker;
 mod remembered_sets;
 mod worklist;
 

@@ -122,7 +122,7 @@ impl<M: Memory, R: SlotReader> Marker<M, R> {
     /// Whether mutators log faster than it shades. Only a pause can then end the marking.
     pub fn is_flooded(&self) -> bool {
         const BATCHES: usize = (16 << 20) / size_of::<[Object; PIECE_ENTRIES]>();
-        self.jobs.iter().filter(|job| matches!(job, Job::Shade(_))).nth(BATCHES).is_some()
+        self.jobs.iter().filter(|job| job.is_log()).nth(BATCHES).is_some()
     }
 
     /// Scans until nothing is grey, with the world stopped.
@@ -144,6 +144,7 @@ impl<M: Memory, R: SlotReader> Marker<M, R> {
         if !self.has_work() {
             return;
         }
+        self.jobs.sort_by_key(Job::is_log);
         let jobs = M::Monitor::new(std::mem::take(&mut self.jobs));
         let template = &self.tracer;
         let unfinished =
@@ -160,6 +161,15 @@ impl<M: Memory, R: SlotReader> MarkWork for Marker<M, R> {
         match self.jobs.last_mut() {
             Some(Job::Shade(last)) if last.len() + objects.len() <= PIECE_ENTRIES => last.extend(objects),
             _ => self.jobs.extend(objects.chunks(PIECE_ENTRIES).map(|objects| Job::Shade(objects.to_vec()))),
+        }
+    }
+
+    fn shade_batch(&mut self, objects: Vec<Object>) {
+        if objects.len() == PIECE_ENTRIES {
+            self.received += objects.len();
+            self.jobs.push(Job::Shade(objects));
+        } else {
+            self.shade(&objects);
         }
     }
 

@@ -38,6 +38,12 @@ pub enum Job {
     Adopt(Area),
 }
 
+impl Job {
+    pub fn is_log(&self) -> bool {
+        matches!(self, Self::Shade(_))
+    }
+}
+
 /// Unless it is `SHARED`, no other thread is writing mark bits.
 pub struct Tracer<M: Memory, R, const SHARED: bool> {
     reader: R,
@@ -105,16 +111,27 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
         // What the scanner remembers can miss an object reached since, but that gets a scan of its own.
         let mut scanner = AreaScanner::new(self.arena, self.marks.reached());
         let (mut unfinished, mut is_over, mut has_jobs) = (Vec::new(), false, true);
+        // Logs come before tracing, or they would pile up behind a large graph that one entry leads to.
+        let mut is_log_next = false;
+        let take_job = |jobs: &mut Vec<Job>| (jobs.pop(), jobs.last().is_some_and(Job::is_log));
         loop {
-            if self.has_run_dry() {
+            let is_dry = self.has_run_dry();
+            if is_dry || is_log_next && self.has_room_for_a_log() {
                 has_jobs &= !is_over;
-                match has_jobs.then(|| jobs.with(Vec::pop)).flatten() {
+                let job;
+                (job, is_log_next) = if has_jobs { jobs.with(take_job) } else { (None, false) };
+                match job {
                     Some(job) => self.begin(job, &mut scanner),
+                    None if !is_dry => {}
                     None if worker.find_work(&mut self.tasks) => has_jobs = false,
                     None => return unfinished,
                 }
             }
-            self.do_a_quantum();
+            if is_log_next && self.has_room_for_a_log() {
+                self.publish_grey();
+            } else {
+                self.do_a_quantum();
+            }
             slice.quanta = slice.quanta.saturating_sub(1);
             is_over = is_over || slice.quanta == 0 || (slice.is_interrupted)();
             if is_over {
@@ -122,6 +139,11 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
             }
             worker.offer(&mut self.tasks);
         }
+    }
+
+    /// Where most entries are white, shading them all first would only turn the logs into a larger stack.
+    fn has_room_for_a_log(&self) -> bool {
+        self.tasks.len() < PIECE_ENTRIES / 2
     }
 
     fn begin(&mut self, job: Job, scanner: &mut AreaScanner<M, 0, 2>) {
