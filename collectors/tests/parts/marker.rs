@@ -6,7 +6,7 @@ use gclab_collectors::parts::pieces::PIECE_ENTRIES;
 use gclab_runtime::address::Object;
 use gclab_runtime::memory::Native;
 use gclab_runtime::roles::MarkWork;
-use gclab_runtime::side::Marks;
+use gclab_runtime::side::{Color, Marks};
 use proptest::prelude::*;
 
 use crate::bare::with_heap;
@@ -35,6 +35,7 @@ fn logs_do_not_wait_behind_a_long_list() {
         let (list, logged) = objects.split_at(LIST);
         logged.iter().for_each(|&object| marker.shade_batch(vec![object; PIECE_ENTRIES]));
         marker.shade(&list[..1]);
+        list[1..3].chunks(1).for_each(|link| marker.rescan(link));
         marker.advance(&Crew::new(1), Slice { quanta: 8, ..Slice::UNLIMITED });
         assert!(logged.iter().all(|&object| !marks.is_white(object)));
         assert!(marks.is_white(list[LIST - 1]), "the slice was long enough for any order");
@@ -46,8 +47,9 @@ fn white_entries_are_traced_before_more_are_shaded() {
     with_graph(&vec![Vec::new(); 16 * PIECE_ENTRIES], |mut marker, marks, objects| {
         marker.shade(objects);
         marker.advance(&Crew::new(1), Slice { quanta: 16, ..Slice::UNLIMITED });
-        let is_grey = |&&object: &&Object| !marks.is_white(object) && !marks.is_black(object);
-        assert!((1..=2 * PIECE_ENTRIES).contains(&objects.iter().filter(is_grey).count()));
+        let count = |color| objects.iter().filter(|&&object| marks.color(object) == color).count();
+        assert!(count(Color::Black) > 0);
+        assert!(count(Color::Grey) <= 2 * PIECE_ENTRIES);
     });
 }
 
@@ -59,7 +61,7 @@ proptest! {
     #![proptest_config(crate::seeded(200))]
 
     #[test]
-    fn it_marks_exactly_what_the_logs_reach_however_it_is_interrupted(
+    fn it_marks_exactly_what_the_logs_reach_however_it_is_sliced(
         edges in graphs(),
         batches in prop::collection::vec(
             (any::<u16>(), prop_oneof![Just(PIECE_ENTRIES), 0..3 * PIECE_ENTRIES], 0..4usize),

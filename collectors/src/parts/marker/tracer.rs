@@ -111,7 +111,7 @@ impl<M: Memory, R: SlotReader, const SHARED: bool> Tracer<M, R, SHARED> {
         // What the scanner remembers can miss an object reached since, but that gets a scan of its own.
         let mut scanner = AreaScanner::new(self.arena, self.marks.reached());
         let (mut unfinished, mut is_over, mut has_jobs) = (Vec::new(), false, true);
-        // Logs come before tracing, or they would pile up behind a large graph that one entry leads to.
+        // Given room, logs come first, or they would pile up behind a large graph that one entry leads to.
         let mut is_log_next = false;
         let take_job = |jobs: &mut Vec<Job>| (jobs.pop(), jobs.last().is_some_and(Job::is_log));
         loop {
