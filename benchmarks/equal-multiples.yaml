@@ -28,6 +28,6 @@ workloads:
 
 heap: 3x
 seed: 2
-invocations: 5
+invocations: 10
 # A heap in which a run takes longer counts as too small.
 timeout: 20s
