@@ -4,29 +4,31 @@
 collectors:
   - serial
   - {name: hotspot, gc: serial}
-  - {name: hotspot, gc: serial, label: tuned serial, workloads: [trees, cache, ring, graph, handoff], jvm_flags: -XX:NewRatio=1}
+  - {name: hotspot, gc: serial, label: tuned serial, workloads: [trees], jvm_flags: -XX:NewRatio=7}
+  - {name: hotspot, gc: serial, label: tuned serial, workloads: [cache, ring, graph, handoff], jvm_flags: -XX:NewRatio=1}
   - {name: hotspot, gc: serial, label: tuned serial, workloads: [splay]}
   - parallel
   - {name: hotspot, gc: parallel}
-  - {name: hotspot, gc: parallel, label: tuned parallel, workloads: [trees]}
-  - {name: hotspot, gc: parallel, label: tuned parallel, workloads: [cache, ring, graph, splay, handoff], jvm_flags: -XX:NewRatio=1}
+  - {name: hotspot, gc: parallel, label: tuned parallel, workloads: [trees], jvm_flags: -XX:NewRatio=7}
+  - {name: hotspot, gc: parallel, label: tuned parallel, workloads: [cache, splay]}
+  - {name: hotspot, gc: parallel, label: tuned parallel, workloads: [ring, graph, handoff], jvm_flags: -XX:NewRatio=1}
   - cms
   - {name: hotspot, gc: cms, java_home: jdk11}
-  - {name: hotspot, gc: cms, java_home: jdk11, label: tuned cms, workloads: [trees, graph, handoff]}
-  - {name: hotspot, gc: cms, java_home: jdk11, label: tuned cms, workloads: [cache, ring, splay], jvm_flags: -XX:NewRatio=1}
+  - {name: hotspot, gc: cms, java_home: jdk11, label: tuned cms, workloads: [trees], jvm_flags: -XX:NewRatio=7}
+  - {name: hotspot, gc: cms, java_home: jdk11, label: tuned cms, workloads: [cache, ring, graph, splay], jvm_flags: -XX:NewRatio=1}
+  - {name: hotspot, gc: cms, java_home: jdk11, label: tuned cms, workloads: [handoff]}
   - g1
   - {name: hotspot, gc: g1}
-  - {name: hotspot, gc: g1, label: tuned g1, workloads: [trees, cache, ring], jvm_flags: -XX:MaxGCPauseMillis=20}
-  - {name: hotspot, gc: g1, label: tuned g1, workloads: [graph, splay, handoff]}
+  - {name: hotspot, gc: g1, label: tuned g1, workloads: [trees], jvm_flags: -XX:MaxGCPauseMillis=5}
+  - {name: hotspot, gc: g1, label: tuned g1, workloads: [cache, graph, splay]}
+  - {name: hotspot, gc: g1, label: tuned g1, workloads: [ring, handoff], jvm_flags: -XX:MaxGCPauseMillis=20}
   - zgc
   - {name: hotspot, gc: zgc}
-  - {name: hotspot, gc: zgc, label: tuned zgc, workloads: [trees, ring], jvm_flags: -XX:ZAllocationSpikeTolerance=5}
-  - {name: hotspot, gc: zgc, label: tuned zgc, workloads: [cache, handoff], jvm_flags: -XX:ConcGCThreads=2}
-  - {name: hotspot, gc: zgc, label: tuned zgc, workloads: [graph, splay]}
+  - {name: hotspot, gc: zgc, label: tuned zgc, workloads: [trees, cache, handoff], jvm_flags: -XX:ConcGCThreads=2}
+  - {name: hotspot, gc: zgc, label: tuned zgc, workloads: [ring, graph, splay], jvm_flags: -XX:ZAllocationSpikeTolerance=5}
   - shenandoah
   - {name: hotspot, gc: shenandoah}
-  - {name: hotspot, gc: shenandoah, label: tuned shenandoah, workloads: [trees, cache, ring, graph, handoff], jvm_flags: -XX:ConcGCThreads=2}
-  - {name: hotspot, gc: shenandoah, label: tuned shenandoah, workloads: [splay]}
+  - {name: hotspot, gc: shenandoah, label: tuned shenandoah, workloads: [trees, cache, ring, graph, splay, handoff], jvm_flags: -XX:ConcGCThreads=2}
 
 workloads:
   - {name: trees, size: 10_000, ops: 150_000, warmup: 50_000}
